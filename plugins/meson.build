@@ -1,0 +1,16 @@
+# A plugin's folder builds NAME.so. Its lua/ and vectors/ folders, if any, go beside that.
+fs = import('fs')
+
+foreach name : ['psx_spu', 'psx_spu_hifi', 'libsnd', 'gba_m4a', 'psp_sceaudio']
+  if not fs.exists(name / 'meson.build')
+    continue
+  endif
+  plugin_home = keyon_home / 'plugins' / name
+  subdir(name)
+  foreach part : ['lua', 'vectors']
+    if get_option('host') and fs.is_dir(name / part)
+      run_command(link_folder, meson.current_source_dir() / name / part, meson.current_build_dir() / name / part, check: true)
+      install_subdir(name / part, install_dir: plugin_home)
+    endif
+  endforeach
+endforeach
