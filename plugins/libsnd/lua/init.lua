@@ -1,0 +1,4 @@
+-- What the libsnd plugin adds to the keyon library.
+return {
+  formats = {},
+}
