@@ -1,0 +1,91 @@
+/* The psx_spu plugin. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "device.h"
+
+static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
+{
+    (void)host;
+    const keyon_spu_options chosen = spu_device_choose(options);
+    keyon_device *device = calloc(1, sizeof *device);
+    if (device)
+        device->spu = keyon_spu_create(&chosen);
+    if (device && device->spu)
+        return device;
+    free(device);
+    keyon_fail(error, "there is not enough memory for an SPU");
+    return NULL;
+}
+
+static void destroy(keyon_device *device)
+{
+    keyon_spu_destroy(device->spu);
+    free(device);
+}
+
+static keyon_format format(const keyon_device *device)
+{
+    (void)device;
+    return spu_device_format(KEYON_S16);
+}
+
+static void render(keyon_device *device, void *out, uint32_t frames)
+{
+    const keyon_frame *cd;
+    const uint32_t fed = spu_device_take_cd(device, frames, &cd);
+    if (fed > 0)
+        keyon_spu_render(device->spu, cd, out, fed);
+    keyon_spu_render(device->spu, NULL, (keyon_frame *)out + fed, frames - fed);
+}
+
+static void attach(keyon_device *device, uint32_t stem, keyon_sink sink)
+{
+    keyon_spu_attach_stem(device->spu, stem, sink);
+}
+
+static void mute(keyon_device *device, uint64_t stems)
+{
+    keyon_spu_mute(device->spu, (uint32_t)stems);
+}
+
+static size_t save(keyon_device *device, uint8_t *out, size_t capacity)
+{
+    return keyon_spu_save(device->spu, out, capacity);
+}
+
+static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
+{
+    return keyon_spu_load(device->spu, state, error);
+}
+
+static const void *extension(const keyon_device *device, const char *name)
+{
+    static const keyon_stems stems = { spu_stem_names, attach, mute, spu_device_assign };
+    static const keyon_saving saving = { save, load };
+    (void)device;
+    if (strcmp(name, KEYON_EXT_STEMS) == 0)
+        return &stems;
+    return strcmp(name, KEYON_EXT_STATE) == 0 ? &saving : spu_device_extension(name);
+}
+
+static const keyon_class psx_spu = {
+    .name = "psx_spu",
+    .provides = "psx_spu",
+    .doc = "The PlayStation's sound chip: 24 ADPCM voices, a CD input and a reverb.",
+    .options = spu_device_options,
+    .methods = spu_device_methods,
+    .create = create,
+    .destroy = destroy,
+    .reset = spu_device_reset,
+    .format = format,
+    .render = render,
+    .extension = extension,
+};
+
+const keyon_plugin keyon_entry = {
+    .abi = KEYON_ABI,
+    .name = "psx_spu",
+    .classes = (const keyon_class *const[]){ &psx_spu, NULL },
+    .functions = (const keyon_method *const[]){ NULL },
+};
