@@ -30,10 +30,33 @@ endif
 keyon_home = get_option('libdir') / 'keyon'
 link_folder = [find_program('ln', native: true), '-sfn']
 
-install_headers('core/include/keyon/base.h', 'core/include/keyon/plugin.h', subdir: 'keyon')
+install_subdir('core/include/keyon', install_dir: get_option('includedir'))
 
 if get_option('host')
   subdir('core')
+
+  # These two are declared here so that they are built at the top of the build folder.
+  host_library = shared_library(
+    'keyon',
+    host_sources,
+    name_prefix: '',
+    dependencies: host_dep,
+    override_options: ['b_lundef=false'],
+    install: true,
+    install_dir: keyon_home,
+  )
+  keyon = executable(
+    'keyon',
+    'core/main.c',
+    link_with: host_library,
+    dependencies: [host_dep, lua],
+    install: true,
+    install_rpath: '$ORIGIN/..' / keyon_home,
+  )
+  run_command(link_folder, meson.current_source_dir() / 'scripts', meson.current_build_dir() / 'scripts', check: true)
+  run_command(link_folder, meson.current_source_dir() / 'plugins/libsnd/demo', meson.current_build_dir() / 'demo', check: true)
+  install_subdir('scripts', install_dir: keyon_home)
+  install_subdir('plugins/libsnd/demo', install_dir: keyon_home)
 endif
 subdir('plugins')
 if get_option('tests')

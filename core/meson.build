@@ -1,1 +1,33 @@
-# The host.
+lua = dependency('lua5.4', 'lua-5.4', 'lua54', include_type: 'system')
+
+# The host is a Lua module, so it takes Lua's own symbols from whichever program loads it.
+lua_headers = lua.partial_dependency(compile_args: true, includes: true)
+
+host_dep = declare_dependency(
+  compile_args: ['-D_GNU_SOURCE', '-DKEYON_VERSION="@0@"'.format(meson.project_version())],
+  include_directories: [keyon_include, include_directories('.')],
+  dependencies: [lua_headers, libm, dependency('zlib'), dependency('dl')],
+)
+
+host_sources = files(
+  'device.c',
+  'guest.c',
+  'link.c',
+  'loader.c',
+  'machine.c',
+  'machine_state.c',
+  'port.c',
+  'replay.c',
+  'trace.c',
+  'lua/binding.c',
+  'lua/call.c',
+  'lua/device.c',
+  'lua/file.c',
+  'lua/guest.c',
+  'lua/logs.c',
+  'lua/machine.c',
+  'lua/plugins.c',
+  'lua/system.c',
+  'lua/take.c',
+  'lua/trace.c',
+)

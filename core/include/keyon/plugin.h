@@ -76,6 +76,7 @@ typedef enum keyon_type {
     KEYON_BYTES,      /* .bytes; a zero byte follows them, so they serve as text too */
     KEYON_KEPT_BYTES, /* .bytes, which the host keeps unchanged until the device is destroyed */
     KEYON_FILE,       /* .file; a script gives an open file or a string */
+    KEYON_KEPT_FILE,  /* .file, which the host keeps until the device is destroyed */
     KEYON_ADDRESS,    /* .integer; a script gives a guest buffer, an address, or nil for 0 */
 } keyon_type;
 

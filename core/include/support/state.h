@@ -111,7 +111,9 @@ static inline uint32_t state_load_header(struct state *s, uint32_t newest)
 {
     const size_t left = s->size - s->at;
     const uint8_t *header = left < STATE_HEADER_BYTES ? NULL : s->in + s->at;
-    if (!header || strncmp((const char *)header, s->section, STATE_VERSION_AT) != 0) {
+    char name[STATE_VERSION_AT] = { 0 };
+    strncpy(name, s->section, sizeof name - 1);
+    if (!header || memcmp(header, name, sizeof name) != 0) {
         s->failed = true;
         keyon_fail(s->error, "the state has no \"%s\" section at offset %zu", s->section, s->at);
         return 0;

@@ -1,0 +1,163 @@
+/* Input: files read at any offset, and zlib's two services. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "binding.h"
+
+/* A file on disk, or a string that is its user value. */
+struct file {
+    int descriptor; /* -1 for a string, and once closed */
+    const char *text;
+    uint64_t size;
+};
+
+static size_t read_at(void *context, uint64_t offset, void *out, size_t size)
+{
+    const struct file *file = context;
+    if (offset >= file->size)
+        return 0;
+    if (size > file->size - offset)
+        size = file->size - offset;
+    if (file->text) {
+        memcpy(out, file->text + offset, size);
+        return size;
+    }
+    size_t done = 0;
+    while (done < size) {
+        const ssize_t got = pread(file->descriptor, (char *)out + done, size - done, offset + done);
+        if (got <= 0)
+            break;
+        done += got;
+    }
+    return done;
+}
+
+static struct file *push_string_file(lua_State *L, int index)
+{
+    const keyon_bytes bytes = check_bytes(L, index);
+    struct file *file = new_object(L, "keyon.File", sizeof *file, index);
+    *file = (struct file){ -1, (const char *)bytes.data, bytes.size };
+    return file;
+}
+
+bool to_file(lua_State *L, int index, keyon_file *out)
+{
+    if (lua_type(L, index) == LUA_TSTRING) {
+        push_string_file(L, index);
+        lua_replace(L, index);
+    }
+    struct file *file = luaL_testudata(L, index, "keyon.File");
+    if (file)
+        *out = (keyon_file){ file->size, read_at, file };
+    return file != NULL;
+}
+
+static int string_file(lua_State *L)
+{
+    push_string_file(L, 1);
+    return 1;
+}
+
+/* Opening must not block, as it would on a named pipe. */
+static int open_path(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1);
+    struct file *file = new_object(L, "keyon.File", sizeof *file, 0);
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
+        return push_failure(L, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return push_failure(L,
+                            S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a plain file");
+    file->size = status.st_size;
+    return 1;
+}
+
+/* file:read(offset, size); the result is shorter at the end. */
+static int read_file(lua_State *L)
+{
+    struct file *file = luaL_checkudata(L, 1, "keyon.File");
+    const uint64_t offset = check_range(L, 2, 0, LUA_MAXINTEGER);
+    const uint64_t left = offset < file->size ? file->size - offset : 0;
+    const uint64_t wanted = check_range(L, 3, 0, LUA_MAXINTEGER);
+    const size_t size = wanted < left ? wanted : left;
+    luaL_Buffer buffer;
+    luaL_pushresultsize(&buffer, read_at(file, offset, luaL_buffinitsize(L, &buffer, size), size));
+    return 1;
+}
+
+static int size(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)((struct file *)luaL_checkudata(L, 1, "keyon.File"))->size);
+    return 1;
+}
+
+static int close_file(lua_State *L)
+{
+    struct file *file = luaL_checkudata(L, 1, "keyon.File");
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    *file = (struct file){ .descriptor = -1 };
+    return 0;
+}
+
+static int sum(lua_State *L)
+{
+    const keyon_bytes bytes = check_bytes(L, 1);
+    lua_pushinteger(L, (lua_Integer)crc32_z(luaL_optinteger(L, 2, 0), bytes.data, bytes.size));
+    return 1;
+}
+
+/* inflate(bytes, limit), for a zlib or a gzip stream. */
+static int unpack(lua_State *L)
+{
+    enum { CHUNK = 1 << 16, ZLIB_OR_GZIP = MAX_WBITS + 32 };
+    const keyon_bytes bytes = check_bytes(L, 1);
+    const size_t limit = check_range(L, 2, 0, INT32_MAX);
+    luaL_argcheck(L, bytes.size <= INT32_MAX, 1, "too large");
+    z_stream stream = { .next_in = bytes.data, .avail_in = bytes.size };
+    ARRAY(uint8_t) out = { 0 };
+    int status = inflateInit2(&stream, ZLIB_OR_GZIP);
+    while (status == Z_OK && stream.total_out <= limit) {
+        out.count = stream.total_out;
+        stream.next_out = ARRAY_ADD(out, CHUNK);
+        stream.avail_out = CHUNK;
+        status = inflate(&stream, Z_NO_FLUSH);
+    }
+    keyon_error error;
+    const bool whole = status == Z_STREAM_END && stream.total_out <= limit;
+    if (stream.total_out > limit)
+        keyon_fail(&error, "it unpacks to more than the limit of %zu bytes", limit);
+    else if (status == Z_BUF_ERROR)
+        keyon_fail(&error, "its compressed data is cut short");
+    else
+        keyon_fail(&error, "its compressed data is damaged (%s)",
+                   stream.msg ? stream.msg : zError(status));
+    inflateEnd(&stream);
+    if (whole)
+        lua_pushlstring(L, (const char *)out.items, stream.total_out);
+    free(out.items);
+    return whole ? 1 : push_failure(L, error.text);
+}
+
+void open_file(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        { "open_file", open_path },
+        { "string_file", string_file },
+        { "crc32", sum },
+        { "inflate", unpack },
+        { NULL, NULL },
+    };
+    static const luaL_Reg methods[] = {
+        { "read", read_file }, { "size", size }, { "close", close_file }, { NULL, NULL }
+    };
+    luaL_setfuncs(L, functions, 0);
+    define_type(L, "File", methods, close_file);
+}

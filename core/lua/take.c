@@ -1,0 +1,95 @@
+/* Audio kept in memory: machine:capture() and the take that it returns. */
+#include "binding.h"
+
+struct take {
+    struct subscriber listener;
+    struct signal signal;
+    keyon_format format;
+    ARRAY(char) pcm;
+};
+
+static void keep(void *context, const void *frames, size_t count)
+{
+    struct take *take = context;
+    const size_t size = count * frame_bytes(take->format);
+    memcpy(ARRAY_ADD(take->pcm, size), frames, size);
+}
+
+/* machine:capture(device, tap or stem) */
+static int capture(lua_State *L)
+{
+    const struct machine *machine = check_machine(L, 1);
+    struct device *device = check_device(L, 2);
+    luaL_argcheck(L, device->machine == machine, 2, "the device belongs to another machine");
+    struct signal signal;
+    keyon_error error;
+    if (!signal_find(&signal, device, luaL_optstring(L, 3, NULL), &error))
+        return luaL_error(L, "%s", error.text);
+    struct take *take = new_object(L, "keyon.Take", sizeof *take, 1);
+    *take = (struct take){ { keep, take }, signal, signal_format(signal) };
+    signal_subscribe(signal, &take->listener);
+    return 1;
+}
+
+/* A take keeps what it has after it is stopped or its machine is closed. */
+static struct take *check_take(lua_State *L)
+{
+    struct take *take = luaL_checkudata(L, 1, "keyon.Take");
+    if (take->listener.feed) {
+        device_sync(take->signal.device);
+        take->format = signal_format(take->signal);
+    }
+    return take;
+}
+
+static int pcm(lua_State *L)
+{
+    const struct take *take = check_take(L);
+    lua_pushlstring(L, take->pcm.items, take->pcm.count);
+    return 1;
+}
+
+static int frames(lua_State *L)
+{
+    const struct take *take = check_take(L);
+    lua_pushinteger(L, (lua_Integer)(take->pcm.count / frame_bytes(take->format)));
+    return 1;
+}
+
+static int format(lua_State *L)
+{
+    push_format(L, check_take(L)->format);
+    return 1;
+}
+
+static int clear(lua_State *L)
+{
+    check_take(L)->pcm.count = 0;
+    return 0;
+}
+
+static int stop(lua_State *L)
+{
+    feed_unsubscribe(&check_take(L)->listener);
+    return 0;
+}
+
+static int collect(lua_State *L)
+{
+    struct take *take = luaL_checkudata(L, 1, "keyon.Take");
+    feed_unsubscribe(&take->listener);
+    free(take->pcm.items);
+    memset(&take->pcm, 0, sizeof take->pcm);
+    return 0;
+}
+
+void open_take(lua_State *L)
+{
+    static const luaL_Reg of_machine[] = { { "capture", capture }, { NULL, NULL } };
+    static const luaL_Reg methods[] = {
+        { "pcm", pcm },     { "frames", frames }, { "format", format },
+        { "clear", clear }, { "stop", stop },     { NULL, NULL },
+    };
+    extend_type(L, "Machine", of_machine);
+    define_type(L, "Take", methods, collect);
+}

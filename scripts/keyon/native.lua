@@ -1,0 +1,165 @@
+---@meta keyon.native
+--- The types of what core/lua/ binds. Never loaded; docs/lua.md describes the calls.
+
+---@class keyon.Named
+---@field name string
+---@field doc string
+
+---@class keyon.Option: keyon.Named
+---@field default string
+---@field choices? string
+
+---@class keyon.Method: keyon.Named
+---@field parameters { name: string, type: string, optional: boolean }[]
+
+---@class keyon.Class: keyon.Named
+---@field handle lightuserdata
+---@field provides string
+---@field options keyon.Option[]
+---@field needs string[]
+
+---@class keyon.Plugin
+---@field name string
+---@field path string
+---@field handle lightuserdata
+---@field classes keyon.Class[]
+---@field functions table<string, function>
+
+---@class keyon.AudioFormat
+---@field rate number
+---@field sample "s16"|"f32"
+---@field clock_hz integer
+
+---@class keyon.Length
+---@field ending "ends"|"loops"|"too_long"
+---@field intro number seconds
+---@field loop number seconds
+---@field intro_ticks integer
+---@field loop_ticks integer
+---@field notes integer
+---@field stems string[]
+
+---@class keyon.Description
+---@field voices integer
+---@field input? string
+---@field probes keyon.Named[]
+---@field voice_probes keyon.Named[]
+---@field taps keyon.Named[]
+---@field stems keyon.Named[]
+---@field events { name: string, doc: string, values: string[] }[]
+---@field memory { name: string, size: integer }[]
+
+---@class keyon.Device
+---@field name string
+---@field provides string
+---@field format fun(self: keyon.Device, tap?: string): keyon.AudioFormat
+---@field has fun(self: keyon.Device, extension: string): boolean
+---@field describe fun(self: keyon.Device): keyon.Description
+---@field reset fun(self: keyon.Device)
+---@field cycles fun(self: keyon.Device): integer
+---@field frames fun(self: keyon.Device): integer
+---@field run fun(self: keyon.Device, frames: integer)
+---@field render fun(self: keyon.Device, frames: integer): string
+---@field read16 fun(self: keyon.Device, address: integer): integer
+---@field write16 fun(self: keyon.Device, address: integer, value: integer)
+---@field dma_write fun(self: keyon.Device, bytes: string)
+---@field dma_read fun(self: keyon.Device, size: integer): string
+---@field peek fun(self: keyon.Device, region: string, offset: integer, size: integer): string
+---@field poke fun(self: keyon.Device, region: string, offset: integer, bytes: string)
+---@field feed fun(self: keyon.Device, frames: string)
+---@field interrupt fun(self: keyon.Device): boolean, integer, integer?
+---@field probe fun(self: keyon.Device, voice?: integer, name?: string): any
+---@field mute fun(self: keyon.Device, stems: string[])
+---@field length fun(self: keyon.Device, limit_seconds?: number): keyon.Length
+---@field [string] any the methods of its class
+
+---@class keyon.Buffer
+---@field write fun(self: keyon.Buffer, offset: integer, bytes: string)
+---@field read fun(self: keyon.Buffer, offset?: integer, size?: integer): string
+---@field address fun(self: keyon.Buffer): integer
+---@field size fun(self: keyon.Buffer): integer
+
+---@class keyon.Take
+---@field pcm fun(self: keyon.Take): string
+---@field frames fun(self: keyon.Take): integer
+---@field format fun(self: keyon.Take): keyon.AudioFormat
+---@field clear fun(self: keyon.Take)
+---@field stop fun(self: keyon.Take)
+
+---@class keyon.Event
+---@field name string
+---@field time number microseconds of the machine
+---@field cycle integer of the device
+---@field unit? integer
+---@field [string] any the values of its kind
+
+---@class keyon.EventLog
+---@field list fun(self: keyon.EventLog): keyon.Event[]
+---@field take fun(self: keyon.EventLog): keyon.Event[]
+
+---@class keyon.Access
+---@field kind "write16"|"read16"|"dma_write"|"dma_read"|"poke"|"feed"
+---@field frame integer
+---@field address integer
+---@field value? integer
+---@field data? string
+
+---@class keyon.AccessLog
+---@field take fun(self: keyon.AccessLog): keyon.Access[]
+
+---@class keyon.Machine
+---@field now fun(self: keyon.Machine): number
+---@field burn fun(self: keyon.Machine, us: number)
+---@field buffer fun(self: keyon.Machine, bytes_or_size: string|integer): keyon.Buffer
+---@field capture fun(self: keyon.Machine, device: keyon.Device, tap?: string): keyon.Take
+---@field events fun(self: keyon.Machine, device: keyon.Device, settings?: { keep: integer }): keyon.EventLog
+---@field record fun(self: keyon.Machine, device: keyon.Device, settings?: { writes_only: boolean }): keyon.AccessLog
+---@field warn fun(self: keyon.Machine, text: string)
+---@field warnings fun(self: keyon.Machine): string[]
+---@field save fun(self: keyon.Machine): string
+---@field load fun(self: keyon.Machine, state: string): true?, string?
+---@field close fun(self: keyon.Machine)
+
+---@class keyon.Verdict
+---@field checks integer
+---@field frame integer
+---@field line? integer
+---@field mismatch? string
+---@field lacks string[]
+---@field cpu_seconds number
+---@field slowest_block_seconds? number
+
+---@class keyon.Trace
+---@field header fun(self: keyon.Trace): string, table<string, string>, integer
+---@field check fun(self: keyon.Trace, device: keyon.Device, block?: integer): keyon.Verdict?, string?
+---@field play fun(self: keyon.Trace, device: keyon.Device): string[]?, string?
+
+---@class keyon.File
+---@field read fun(self: keyon.File, offset: integer, size: integer): string
+---@field size fun(self: keyon.File): integer
+---@field close fun(self: keyon.File)
+
+---@class keyon.native
+---@field home string
+---@field version string
+---@field Machine keyon.Machine
+---@field Device keyon.Device
+---@field Take keyon.Take
+---@field load_plugin fun(path: string): keyon.Plugin?, string?
+---@field describe_methods fun(class: lightuserdata): keyon.Method[]
+---@field describe_functions fun(plugin: lightuserdata): keyon.Method[]
+---@field new_machine fun(fields: keyon.MachineFields, quiet?: boolean): keyon.Machine
+---@field fields_of fun(machine: keyon.Machine): keyon.MachineFields
+---@field create_device fun(machine: keyon.Machine, class: lightuserdata, options: string[], needs: keyon.Device[]): keyon.Device?, string?
+---@field parse_trace fun(text: string, read: fun(name: string): string?, string?): keyon.Trace?, string?
+---@field open_file fun(path: string): keyon.File?, string?
+---@field string_file fun(bytes: string): keyon.File
+---@field crc32 fun(bytes: string, crc?: integer): integer
+---@field inflate fun(bytes: string, limit: integer): string?, string?
+---@field cpu_time fun(): number
+---@field wall_time fun(): number
+---@field spawn fun(arguments: string[], stdout: string, stderr: string): keyon.Ended
+---@field make_unique_folder fun(pattern: string): string
+local native = {}
+
+return native
