@@ -285,12 +285,15 @@ typedef enum keyon_wake { KEYON_WOKEN, KEYON_RELEASED, KEYON_CANNOT_WAIT } keyon
 typedef struct keyon_waiting {
     /* Carries on from call->continuation, once the thread has the CPU again. It may wait anew. */
     keyon_outcome (*resume)(keyon_device *device, keyon_call *call, keyon_wake why);
-    /* The thread no longer waits: it was terminated, or its wait was released. */
-    void (*cancel)(keyon_device *device, uint32_t thread);
+    /* The thread no longer waits. Unless it was terminated, it will resume with KEYON_RELEASED.
+     * A thread that was woken but has not run yet can be terminated too. */
+    void (*cancel)(keyon_device *device, uint32_t thread, bool terminated);
     /* Dispatch or interrupts have been disabled, or both are enabled again. */
     void (*set_masked)(keyon_device *device, bool masked);
     /* When the sound that it holds now will have been heard; in the past if there is none. */
     keyon_time (*drained_at)(const keyon_device *device);
+    /* A script has changed guest memory. May be null. */
+    void (*written)(keyon_device *device, uint32_t address, uint32_t size);
 } keyon_waiting;
 
 /* ---- Extensions: observing ---- */
@@ -313,16 +316,27 @@ typedef struct keyon_probes {
 
 #define KEYON_EXT_EVENTS "keyon.events/1"
 
+/* How a timeline shows an event. One with a value named "thread" is also shown on that thread. */
+typedef enum keyon_role {
+    KEYON_MARK,
+    KEYON_BEGINS,  /* its unit starts to play, or plays something new */
+    KEYON_STOPS,   /* its unit stops */
+    KEYON_REFUSAL, /* a call failed */
+    KEYON_FAULT,   /* a diagnostic; a value named "duration" is the cycles that it has lasted */
+} keyon_role;
+
 typedef struct keyon_event_kind {
     const char *name;
     const char *values[KEYON_EVENT_VALUES]; /* the names of those in use */
     const char *doc;
+    keyon_role role;
 } keyon_event_kind;
 
 typedef struct keyon_events {
     const keyon_event_kind *kinds;
     /* Replaces the listener. One with a null callback ends the stream. */
     void (*listen)(keyon_device *device, keyon_listener listener);
+    const keyon_probe *units; /* their names, from unit 0; null for "voice N" */
 } keyon_events;
 
 #define KEYON_EXT_TAPS "keyon.taps/1"
