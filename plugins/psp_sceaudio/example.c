@@ -81,7 +81,8 @@ int main(void)
     if (!emulator.audio)
         return 1;
     psp_sceaudio_attach(emulator.audio, PSP_SCEAUDIO_OUTPUT, (keyon_sink){ hear, &emulator });
-    psp_sceaudio_enter(emulator.audio, &(psp_sceaudio_call){ PSP_sceAudioChReserve, { 0, FRAMES } });
+    psp_sceaudio_enter(emulator.audio,
+                       &(psp_sceaudio_call){ PSP_sceAudioChReserve, { 0, FRAMES } });
 
     run(&emulator);
     psp_sceaudio_advance(emulator.audio, psp_sceaudio_drained_at(emulator.audio));

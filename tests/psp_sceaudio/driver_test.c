@@ -14,7 +14,9 @@ static void user_code_may_not_reach_kernel_addresses(void **state)
     assert_int_equal(CALL(sceAudioOutput, 1, U, 0x88000000), PSP_SCEAUDIO_PRIV);
     assert_int_equal(CALL(sceAudioOneshotOutput, 1, 64, 5, U, U, 0x88000000), PSP_SCEAUDIO_PRIV);
     assert_int_equal(CALL(sceAudioSRCOutputBlocking, U, 0x88000000), PSP_SCEAUDIO_PRIV);
-    const psp_sceaudio_call call = { PSP_sceAudioOutput, { 0, U, 0x88000000 }, .kernel_mode = true };
+    const psp_sceaudio_call call = { PSP_sceAudioOutput,
+                                     { 0, U, 0x88000000 },
+                                     .kernel_mode = true };
     assert_int_equal(emulator_call(e, call), 64);
 }
 

@@ -16,8 +16,8 @@ static void play_together(struct emulator *e, const struct voice *voices, uint32
     psp_sceaudio_set_masked(e->audio, true);
     for (uint32_t i = 0; i < count; i++) {
         const struct voice v = voices[i];
-        assert_int_equal(CALL(sceAudioOneshotOutput, i, v.frames, v.format, v.left, v.right, v.address),
-                         i);
+        assert_int_equal(
+            CALL(sceAudioOneshotOutput, i, v.frames, v.format, v.left, v.right, v.address), i);
     }
     psp_sceaudio_set_masked(e->audio, false);
     emulator_finish(e);
@@ -45,7 +45,8 @@ static void the_sum_is_shifted_in_two_steps_and_clamped_once(void **state)
         restart(e);
         emulator_fill(e, A, 64, (int16_t)row[0]);
         emulator_fill(e, B, 64, (int16_t)row[2]);
-        const struct voice voices[] = { { 64, 0, row[1], row[1], A }, { 64, 0, row[3], row[3], B } };
+        const struct voice voices[] = { { 64, 0, row[1], row[1], A },
+                                        { 64, 0, row[3], row[3], B } };
         play_together(e, voices, 2);
         assert_int_equal(emulator_count(e, PSP_SCEAUDIO_MIXER_TAP, (int16_t)row[4]), 64);
     }

@@ -149,7 +149,8 @@ static psp_sceaudio_result make_call(psp_sceaudio *audio, const uint8_t *step)
 static void pass_time(struct traffic *traffic, keyon_time ticks)
 {
     while (ticks > 0) {
-        const keyon_time piece = ticks < traffic->longest_advance ? ticks : traffic->longest_advance;
+        const keyon_time piece =
+            ticks < traffic->longest_advance ? ticks : traffic->longest_advance;
         psp_sceaudio_advance(traffic->audio, psp_sceaudio_now(traffic->audio) + piece);
         ticks -= piece;
     }
@@ -185,7 +186,8 @@ bool traffic_damage(struct traffic *traffic, size_t at, uint8_t bits)
 {
     uint8_t state[1 << 14];
     const size_t size = psp_sceaudio_save(traffic->audio, state, sizeof state);
-    if (size > sizeof state || !psp_sceaudio_load(traffic->audio, (keyon_bytes){ state, size }, NULL))
+    if (size > sizeof state ||
+        !psp_sceaudio_load(traffic->audio, (keyon_bytes){ state, size }, NULL))
         abort();
     uint8_t *body = state + STATE_HEADER_BYTES;
     body[at % (size - STATE_HEADER_BYTES)] ^= bits;

@@ -214,7 +214,8 @@ psp_sceaudio_result psp_sceaudio_enter(psp_sceaudio *audio, const psp_sceaudio_c
         /* A number that comes back with a call still in progress belongs to a new thread. */
         psp_sceaudio_terminate(audio, call->thread);
         if (!make_room(audio))
-            return (psp_sceaudio_result){ PSP_SCEAUDIO_DONE, PSP_SCEAUDIO_NO_MEMORY, COST_PLAIN, -1 };
+            return (psp_sceaudio_result){ PSP_SCEAUDIO_DONE, PSP_SCEAUDIO_NO_MEMORY, COST_PLAIN,
+                                          -1 };
     }
     struct call entered = { .made = *call, .unit = -1 };
     return run(audio, function, &entered);

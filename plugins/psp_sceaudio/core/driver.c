@@ -33,7 +33,8 @@ void psp_sceaudio_reset(psp_sceaudio *audio)
     audio->event_bits = 0;
     audio->mixer = (struct mixer){ .period = PERIOD_44100, .shift = DEFAULT_SHIFT };
     for (size_t i = 0; i < CHANNELS; i++)
-        audio->mixer.channels[i] = (struct channel){ .stride = STEREO_BYTES, .due_at = KEYON_NEVER };
+        audio->mixer.channels[i] =
+            (struct channel){ .stride = STEREO_BYTES, .due_at = KEYON_NEVER };
     audio->src = (struct src){ .period = PERIOD_44100 };
     audio->input = (struct input){ .period = PERIOD_44100 };
     audio->call_count = 0;
@@ -88,6 +89,7 @@ void psp_sceaudio_advance(psp_sceaudio *audio, keyon_time now)
     now = earlier(now, END_OF_TIME);
     while (audio->now < now) {
         keyon_time next = earlier(now, psp_sceaudio_next_wake(audio));
+        next = earlier(next, psp_input_interferes_at(audio));
         if (has_frames_to_move(audio))
             next = earlier(next, audio->now + (keyon_time)SLICE_FRAMES * audio->grid.period);
         audio->now = next;

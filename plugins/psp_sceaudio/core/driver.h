@@ -165,6 +165,8 @@ uint8_t *psp_map(const psp_sceaudio *audio, uint32_t address, uint32_t size);
  * of those, or `count`. */
 uint32_t psp_read_frames(const psp_sceaudio *audio, uint32_t address, uint32_t stride,
                          uint32_t count, void *out);
+/* Whether any of these bytes is in a part of a buffer that has yet to play. */
+bool psp_will_read(const psp_sceaudio *audio, uint32_t address, uint64_t size);
 
 /* ---- calls.c ---- */
 
@@ -222,5 +224,7 @@ psp_function psp_input_init, psp_input, psp_input_blocking, psp_input_poll, psp_
     psp_input_length, psp_routing;
 bool psp_is_input_rate(uint32_t rate_hz);
 void psp_input_run(psp_sceaudio *audio);
+/* When a capture into a playing buffer writes its next frame, or KEYON_NEVER. */
+keyon_time psp_input_interferes_at(const psp_sceaudio *audio);
 
 #endif

@@ -20,6 +20,16 @@ static bool is_capturing(const struct input *input)
     return input->written < input->frames;
 }
 
+keyon_time psp_input_interferes_at(const psp_sceaudio *audio)
+{
+    const struct input *input = &audio->input;
+    if (!is_capturing(input) ||
+        !psp_will_read(audio, input->address + input->written * MONO_BYTES,
+                       (uint64_t)(input->frames - input->written) * MONO_BYTES))
+        return KEYON_NEVER;
+    return input->origin + (keyon_time)(input->written + 1) * input->period;
+}
+
 void psp_input_run(psp_sceaudio *audio)
 {
     struct input *input = &audio->input;

@@ -55,13 +55,17 @@ static void gather(psp_sceaudio *audio, struct run *run)
             continue;
         const uint8_t *samples = NULL;
         if (channel->remaining >= BLOCK_FRAMES)
-            samples = psp_map(audio, channel->pointer, frames_in_run(channel, run) * channel->stride);
+            samples =
+                psp_map(audio, channel->pointer, frames_in_run(channel, run) * channel->stride);
         if (!samples) {
             run->blocks = 1;
             samples = copy_block(audio, run, i);
         }
         run->sources[run->source_count++] = (struct mix_source){
-            samples, channel->left, channel->right, channel->stride == MONO_BYTES,
+            samples,
+            channel->left,
+            channel->right,
+            channel->stride == MONO_BYTES,
         };
     }
 }

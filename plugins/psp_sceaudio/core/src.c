@@ -10,7 +10,8 @@ keyon_time psp_src_completes_at(const struct src *src)
 {
     if (!src->active)
         return KEYON_NEVER;
-    return src->origin + (keyon_time)(src->tail ? QUEUE_FRAMES : src->queue[0].frames) * src->period;
+    return src->origin +
+           (keyon_time)(src->tail ? QUEUE_FRAMES : src->queue[0].frames) * src->period;
 }
 
 keyon_time psp_src_drained_at(const struct src *src)
@@ -57,7 +58,8 @@ static void read_frames(psp_sceaudio *audio, uint32_t count)
 static void read_due_frames(psp_sceaudio *audio)
 {
     struct src *src = &audio->src;
-    const uint64_t due = earlier((audio->now - src->origin) / src->period + 1, src->queue[0].frames);
+    const uint64_t due =
+        earlier((audio->now - src->origin) / src->period + 1, src->queue[0].frames);
     while (src->read < due)
         read_frames(audio, (uint32_t)earlier(due - src->read, SLICE_FRAMES));
 }

@@ -86,11 +86,13 @@ static keyon_outcome feed_channels(keyon_device *none, keyon_call *call)
 {
     (void)none;
     const keyon_argument *arguments = call->arguments;
-    struct emulator emulator = { .samples = arguments[0].bytes, .volumes = arguments[1].bytes.data };
+    struct emulator emulator = { .samples = arguments[0].bytes,
+                                 .volumes = arguments[1].bytes.data };
     const int64_t frames = arguments[2].integer;
     if (emulator.samples.size < BUFFER_BYTES || emulator.samples.size > MAX_FRAMES ||
         arguments[1].bytes.size != CHANNELS * 4 || frames < 1 || frames > MAX_FRAMES) {
-        keyon_fail(call->error, "it needs whole buffers, 16 volumes and 1 to %d frames", MAX_FRAMES);
+        keyon_fail(call->error, "it needs whole buffers, 16 volumes and 1 to %d frames",
+                   MAX_FRAMES);
         return KEYON_MISUSE;
     }
     const psp_sceaudio_config config = { guest_memory, wake, &emulator,

@@ -10,7 +10,7 @@ struct keyon_device {
     psp_sceaudio *audio;
     keyon_listener listener;
     uint32_t warned[PSP_SCEAUDIO_INPUT_UNIT + 2]; /* from unit -1: a bit for each kind of event */
-    uint32_t sdk_version; /* after a reset */
+    uint32_t sdk_version;                         /* after a reset */
     bool kernel_mode;
     bool dispatch_disabled, interrupts_disabled;
 };

@@ -88,7 +88,8 @@ static keyon_format format(const keyon_device *device)
 static void skip(keyon_device *device, uint32_t frames)
 {
     const keyon_time period = format(device).cycles;
-    psp_sceaudio_advance(device->audio, (psp_sceaudio_now(device->audio) / period + frames) * period);
+    psp_sceaudio_advance(device->audio,
+                         (psp_sceaudio_now(device->audio) / period + frames) * period);
 }
 
 static void append(void *context, const void *frames, size_t count)

@@ -2,9 +2,9 @@
 #include "device.h"
 
 const keyon_probe psp_units[] = {
-    { "channel 0" }, { "channel 1" }, { "channel 2" }, { "channel 3" },
-    { "channel 4" }, { "channel 5" }, { "channel 6" }, { "channel 7" },
-    { "SRC channel" }, { "input" },   { NULL },
+    { "channel 0" },   { "channel 1" }, { "channel 2" }, { "channel 3" },
+    { "channel 4" },   { "channel 5" }, { "channel 6" }, { "channel 7" },
+    { "SRC channel" }, { "input" },     { NULL },
 };
 
 // clang-format off
