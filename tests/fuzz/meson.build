@@ -1,0 +1,11 @@
+# Each target is NAME.c, with its kept inputs in corpus/NAME/. The value lists what else it needs.
+fuzz_targets = {}
+
+foreach name, needs : fuzz_targets
+  if get_option('fuzz')
+    executable('fuzz_' + name, name + '.c', dependencies: [cmocka, needs], link_args: '-fsanitize=fuzzer')
+  else
+    replay = executable('fuzz_' + name, name + '.c', 'replay.c', dependencies: [cmocka, needs])
+    test('fuzz ' + name, replay, args: 'tests/fuzz/corpus' / name, workdir: test_root, timeout: 120)
+  endif
+endforeach
