@@ -1,0 +1,50 @@
+-- Runs the manual's examples, each page's in a scratch folder: every block marked `lua`, and every
+-- block marked `sh tested`. A block marked `lua fragment` need only compile.
+local files = require("keyon.files")
+local lfs = require("lfs")
+local support = require("support.init")
+
+local pages = { "README.md" }
+for _, name in ipairs(assert(files.list("docs"))) do
+  pages[#pages + 1] = files.extension(name) == "md" and "docs/" .. name or nil
+end
+
+local function run_in(folder, ...)
+  local path = ("PATH=%s:%s"):format(support.build, os.getenv("PATH"))
+  local ended = support.run({ "env", "-C", folder.path, path, ... })
+  assert.equal(0, ended.status, ended.stdout .. ended.stderr)
+end
+
+for _, page in ipairs(pages) do
+  describe(page, function()
+    local text = support.read(page)
+    for at, kind, code in text:gmatch("()\n```([^\n]*)\n(.-)\n```%f[\n]") do
+      local name = ("the example at line %d"):format(select(2, text:sub(1, at):gsub("\n", "")) + 1)
+      if kind == "lua fragment" then
+        it(name .. " compiles", function()
+          assert(load(code))
+        end)
+      elseif kind == "lua" or kind == "sh tested" then
+        it(name .. " runs", function()
+          local folder <close> = support.scratch()
+          assert(lfs.link(support.build, folder.path .. "/build", true))
+          assert(lfs.link(lfs.currentdir() .. "/scripts", folder.path .. "/scripts", true))
+          if kind == "lua" then
+            run_in(folder, "keyon", "run", folder:write("example.lua", code))
+          else
+            run_in(folder, "sh", "-ec", code)
+          end
+        end)
+      end
+    end
+
+    it("links only to files that exist", function()
+      local missing = {}
+      for target in text:gsub("```.-```", ""):gmatch("%]%(([^)#:]+)[)#]") do
+        missing[#missing + 1] = not files.kind(files.join(files.folder(page), target)) and target
+          or nil
+      end
+      assert.same({}, missing)
+    end)
+  end)
+end
