@@ -89,8 +89,8 @@ local function read_file(path, kind)
   end
   local reserved, size, crc = string.unpack("<I4I4I4", header, 5)
   local tags_at = HEADER_BYTES + reserved + size
-  if tags_at > file.size then
-    return refuse("the file is cut short: %d of at least %d bytes", file.size, tags_at)
+  if tags_at > file:size() then
+    return refuse("the file is cut short: %d of at least %d bytes", file:size(), tags_at)
   elseif size > 2 * kind.max_bytes then
     return refuse("the program is larger than the limit of %d bytes", kind.max_bytes)
   end
@@ -101,7 +101,7 @@ local function read_file(path, kind)
 
   if file:read(tags_at, 5) ~= "[TAG]" then
     return { tags = {}, packed = packed }
-  elseif file.size - tags_at - 5 > psf.MAX_TAG_BYTES then
+  elseif file:size() - tags_at - 5 > psf.MAX_TAG_BYTES then
     return refuse("the tags are larger than the limit of %d bytes", psf.MAX_TAG_BYTES)
   end
   return { tags = psf.parse_tags(file:read(tags_at + 5, psf.MAX_TAG_BYTES)), packed = packed }
@@ -134,7 +134,7 @@ function psf.load(path, kind)
 
   ---@return string? message
   local function load_library(parent, name, depth)
-    local library = keyon.files.beside(parent, (name:gsub("\\", "/")))
+    local library = keyon.files.beside(parent, name)
     files = files + 1
     if not library then
       return ('%s: its library "%s" is missing'):format(parent, name)

@@ -25,7 +25,7 @@ enum {
 };
 
 /* Bits of the submode and of the coding. */
-enum { XA_VIDEO = 0x02, XA_AUDIO = 0x04, XA_DATA = 0x08, XA_FORM2 = 0x20 };
+enum { XA_VIDEO = 0x02, XA_AUDIO = 0x04, XA_DATA = 0x08, XA_FORM2 = 0x20, XA_REAL_TIME = 0x40 };
 enum { XA_STEREO = 0x01, XA_HALF_RATE = 0x04, XA_8_BIT = 0x10 };
 
 /* All zero at the start of a stream. */

@@ -1,11 +1,16 @@
+#include "../media/media.h"
 #include "parts.h"
 
 static const keyon_class *const classes[] = {
+    &psx_xa_class,
+    &psx_sample_class,
     NULL,
 };
 
 static const keyon_method *const functions[] = {
     libsnd_parsers,
+    media_disc_functions,
+    media_scan_functions,
     NULL,
 };
 

@@ -1,0 +1,225 @@
+#include "bodies.h"
+
+#include <stdlib.h>
+
+#include "adpcm.h"
+
+enum {
+    LONGEST_SAMPLE_BYTES = 0x10000 * 8, /* that the table can state */
+    TAIL_BYTES = 4 * BLOCK_BYTES,       /* encoders put up to three blocks after the end flag */
+    ANCHORS = 4,                        /* samples of each bank that the sweep looks for */
+    LEAD_IN_BYTES = 4096,               /* of zeros, that a sample may start with */
+    SLACK_BYTES = 2 * BLOCK_BYTES,
+    MAX_TRIALS = 1 << 18, /* bounds the time that data made to mislead can take */
+};
+
+struct bank bank_from_header(const keyon_vab *vab, uint64_t header_at)
+{
+    struct bank bank = { .header_at = header_at, .header_size = (uint32_t)vab->header.size };
+    for (uint32_t n = 0; n <= vab->samples; n++) {
+        if (vab->sample_at[n + 1] - vab->sample_at[n] >= BLOCK_BYTES)
+            bank.part_at[bank.parts++] = vab->sample_at[n];
+    }
+    bank.part_at[bank.parts] = vab->body_size;
+    return bank;
+}
+
+static uint32_t part_size(const struct bank *bank, uint32_t part)
+{
+    return (bank->part_at[part + 1] - bank->part_at[part]) / BLOCK_BYTES * BLOCK_BYTES;
+}
+
+/* 2 if a sample ends exactly at `end`, 1 if one ends just before it, else 0. */
+static uint32_t ending_fit(const struct view *view, uint64_t end, uint32_t size)
+{
+    uint8_t tail[TAIL_BYTES + BLOCK_BYTES] = { 0 };
+    size = size < TAIL_BYTES ? size : TAIL_BYTES;
+    if (view_read(view, end - size, tail, size + BLOCK_BYTES) < size)
+        return 0;
+    if (block_closes(tail + size - BLOCK_BYTES) && !block_closes(tail + size))
+        return 2;
+    for (uint32_t at = 0; at < size; at += BLOCK_BYTES) {
+        if (block_closes(tail + at))
+            return 1;
+    }
+    return 0;
+}
+
+/* Whether a sample starts with ADPCM that does not end at once. */
+static bool starts_well(const struct view *view, uint64_t at, uint32_t size)
+{
+    uint8_t head[TAIL_BYTES];
+    size = size < sizeof head ? size : sizeof head;
+    if (view_read(view, at, head, size) < size)
+        return false;
+    for (uint32_t i = 0; i < size; i += BLOCK_BYTES) {
+        if (!block_is_valid(head + i))
+            return false;
+    }
+    return size < TAIL_BYTES || !block_closes(head);
+}
+
+uint32_t body_fit(const struct view *view, const struct bank *bank, uint64_t at)
+{
+    if (at > view->size || bank->part_at[bank->parts] > view->size - at)
+        return 0;
+    uint32_t fit = 0, misses = 0;
+    for (uint32_t part = 0; part < bank->parts; part++) {
+        const uint64_t start = at + bank->part_at[part];
+        const uint32_t size = part_size(bank, part);
+        const uint32_t ending = ending_fit(view, start + size, size);
+        if (ending && starts_well(view, start, size))
+            fit += ending;
+        else if (++misses > bank->parts / 4 || misses > part / 2 + 2)
+            return 0;
+    }
+    return fit;
+}
+
+/* A body before its header counts its own size too, so that one after the header wins a tie. */
+static uint64_t distance(const struct bank *bank, uint64_t at)
+{
+    const uint64_t end = bank->header_at + bank->header_size;
+    return at >= end ? at - end : end - at;
+}
+
+/* `snug` breaks ties for a bank of one sample, whose start could lie anywhere in silence. */
+static void try_body(const struct view *view, struct bank *bank, uint64_t at, bool snug)
+{
+    const uint32_t ends = body_fit(view, bank, at);
+    const uint32_t fit = 2 * ends + (snug || bank->parts > 1);
+    if (ends && (fit > bank->fit ||
+                 (fit == bank->fit && distance(bank, at) < distance(bank, bank->body_at)))) {
+        bank->fit = fit;
+        bank->body_at = at;
+    }
+}
+
+static bool fits_exactly(const struct bank *bank)
+{
+    return bank->fit > 4 * bank->parts;
+}
+
+/* A sample whose size leads from an end flag in the data to a bank. */
+struct anchor {
+    uint32_t size, at; /* in the body */
+    struct bank *bank;
+};
+
+struct search {
+    const struct view *view;
+    struct anchor *anchors; /* by size */
+    size_t count;
+    uint32_t trials;
+};
+
+static int by_size(const void *a, const void *b)
+{
+    const struct anchor *x = a, *y = b;
+    return (x->size > y->size) - (x->size < y->size);
+}
+
+/* Takes the largest samples, which are the least likely to match by chance. */
+static void add_anchors(struct search *search, struct bank *bank)
+{
+    struct anchor parts[KEYON_COUNT(bank->part_at)];
+    for (uint32_t part = 0; part < bank->parts; part++)
+        parts[part] = (struct anchor){ part_size(bank, part), bank->part_at[part], bank };
+    qsort(parts, bank->parts, sizeof *parts, by_size);
+    for (uint32_t i = 0; i < ANCHORS && i < bank->parts; i++)
+        search->anchors[search->count++] = parts[bank->parts - 1 - i];
+}
+
+static size_t first_anchor_from(const struct search *search, uint32_t size)
+{
+    size_t low = 0, high = search->count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (search->anchors[middle].size < size)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Measures the sample whose first end flag is in `block`, and tries the banks that have one of its
+ * size. Zeros before it may be its own silence or may be padding. */
+static void try_sample(struct search *search, const uint8_t *block, uint64_t block_at)
+{
+    uint32_t tail = BLOCK_BYTES;
+    while (tail < TAIL_BYTES && block_closes(block + tail))
+        tail += BLOCK_BYTES;
+    const uint8_t *end = block + tail;
+
+    uint32_t longest = tail, sounding = tail;
+    while (longest < LONGEST_SAMPLE_BYTES && longest < sounding + LEAD_IN_BYTES) {
+        const uint8_t *before = end - longest - BLOCK_BYTES;
+        if (!block_is_valid(before) || block_closes(before))
+            break;
+        longest += BLOCK_BYTES;
+        if (before[0] || before[BLOCK_FLAGS_AT] || !block_is_filled_with(before, 0))
+            sounding = longest;
+    }
+
+    /* Junk just before the sample may pass for a block or two of it. */
+    const uint32_t shortest = sounding > SLACK_BYTES ? sounding - SLACK_BYTES : 0;
+    for (size_t i = first_anchor_from(search, shortest);
+         i < search->count && search->anchors[i].size <= longest; i++) {
+        const struct anchor *anchor = &search->anchors[i];
+        if (block_at + tail < anchor->size + anchor->at)
+            continue;
+        const uint64_t at = block_at + tail - anchor->size - anchor->at;
+        struct bank *bank = anchor->bank;
+        search->trials++;
+        if (!bank->fit || at != bank->body_at)
+            try_body(search->view, bank, at, anchor->size <= sounding + SLACK_BYTES);
+    }
+}
+
+/* An end flag after a block without one. Written without branches, to be tested in vectors. */
+static inline uint8_t may_end_sample(const uint8_t *block)
+{
+    const uint8_t others = (uint8_t) ~(FLAG_REPEAT | FLAG_LOOP_START);
+    return ((block[BLOCK_FLAGS_AT] & others) == FLAG_END) &
+           ((block[BLOCK_FLAGS_AT - BLOCK_BYTES] & others) == 0) &
+           (block[0] <= HIGHEST_FILTER_AND_SHIFT);
+}
+
+static bool visit(void *context, const uint8_t *data, uint64_t at, size_t size)
+{
+    struct search *search = context;
+    for (size_t from = 0; from < size && search->trials < MAX_TRIALS; from += SWEEP_STRIDE) {
+        uint8_t any = 0;
+        for (size_t i = 0; i < SWEEP_STRIDE; i++)
+            any |= may_end_sample(data + from + i);
+        for (size_t i = from; any && i < from + SWEEP_STRIDE; i++) {
+            if (may_end_sample(data + i) && block_is_valid(data + i))
+                try_sample(search, data + i, at + i);
+        }
+    }
+    return search->trials < MAX_TRIALS;
+}
+
+bool find_bodies(const struct view *view, struct bank *banks, size_t count, keyon_error *error)
+{
+    if (count == 0)
+        return true;
+    struct search search = { view, malloc(count * ANCHORS * sizeof(struct anchor)) };
+    if (!search.anchors)
+        return keyon_fail(error, "out of memory");
+
+    for (struct bank *bank = banks; bank < banks + count; bank++) {
+        const uint64_t end = bank->header_at + bank->header_size;
+        try_body(view, bank, end, true);
+        if (!fits_exactly(bank))
+            try_body(view, bank, end + -end % DATA_SECTOR_BYTES, true);
+        if (!fits_exactly(bank))
+            add_anchors(&search, bank);
+    }
+    qsort(search.anchors, search.count, sizeof(struct anchor), by_size);
+    const bool sound =
+        search.count == 0 || view_sweep(view, LONGEST_SAMPLE_BYTES, visit, &search, error);
+    free(search.anchors);
+    return sound;
+}
