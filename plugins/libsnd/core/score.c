@@ -13,7 +13,7 @@ static struct score_header read_timing(const uint8_t *at)
                                   .tempo_us = load_be32(at + 1) & 0xFFFFFF };
 }
 
-bool score_seq_header(keyon_bytes data, struct score_header *header)
+bool snd_seq_header(keyon_bytes data, struct score_header *header)
 {
     if (data.size < SEQ_HEADER_BYTES)
         return false;
@@ -23,7 +23,7 @@ bool score_seq_header(keyon_bytes data, struct score_header *header)
     return true;
 }
 
-bool score_sep_header(keyon_bytes data, uint32_t at, struct score_header *header)
+bool snd_sep_header(keyon_bytes data, uint32_t at, struct score_header *header)
 {
     if (at > data.size || data.size - at < TRACK_HEADER_BYTES)
         return false;
@@ -119,7 +119,7 @@ static bool parse_sep(keyon_score *score, keyon_bytes data, keyon_error *error)
     uint32_t at = SEP_HEADER_BYTES;
     struct score_header header;
     while (score->tracks < KEYON_SCORE_MAX_TRACKS) {
-        if (!score_sep_header(data, at, &header) || header.end > data.size) {
+        if (!snd_sep_header(data, at, &header) || header.end > data.size) {
             score->cut_short = data.size - at >= 2 && load_be16(data.data + at) == score->tracks;
             break;
         }
@@ -143,7 +143,7 @@ bool keyon_score_parse(keyon_score *score, keyon_bytes data, keyon_error *error)
     if (data.size > KEYON_SCORE_MAX_BYTES)
         data.size = KEYON_SCORE_MAX_BYTES;
     struct score_header header;
-    if (!score_seq_header(data, &header))
+    if (!snd_seq_header(data, &header))
         return keyon_fail(error, "the score's header is cut short: %zu of %d bytes", data.size,
                           SEQ_HEADER_BYTES);
 
@@ -174,8 +174,8 @@ bool keyon_score_survey_track(const keyon_score *score, uint32_t track, keyon_sc
                           (unsigned)track, (unsigned)score->tracks - 1);
     struct score_header header = { .end = SEP_HEADER_BYTES };
     if (!score->is_sep)
-        score_seq_header(score->data, &header);
+        snd_seq_header(score->data, &header);
     for (uint32_t i = 0; score->is_sep && i <= track; i++)
-        score_sep_header(score->data, header.end, &header);
+        snd_sep_header(score->data, header.end, &header);
     return survey_events(score->data, header, survey, error);
 }

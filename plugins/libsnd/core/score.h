@@ -43,8 +43,8 @@ struct score_header {
 };
 
 /* Both return false if the header does not lie within `data`. A SEP's `end` may lie beyond it. */
-bool score_seq_header(keyon_bytes data, struct score_header *header);
-bool score_sep_header(keyon_bytes data, uint32_t at, struct score_header *header);
+bool snd_seq_header(keyon_bytes data, struct score_header *header);
+bool snd_sep_header(keyon_bytes data, uint32_t at, struct score_header *header);
 
 /* Reads zeros beyond its data, and leaves `at` there to show it. */
 struct score_cursor {

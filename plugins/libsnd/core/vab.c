@@ -60,7 +60,7 @@ keyon_vab_program keyon_vab_get_program(const keyon_vab *vab, uint32_t program)
     };
 }
 
-keyon_vab_tone vab_read_tone(const keyon_vab *vab, size_t at)
+keyon_vab_tone snd_read_tone(const keyon_vab *vab, size_t at)
 {
     if (!at)
         return (keyon_vab_tone){ 0 };
@@ -85,7 +85,7 @@ keyon_vab_tone vab_read_tone(const keyon_vab *vab, size_t at)
 keyon_vab_tone keyon_vab_get_tone(const keyon_vab *vab, uint32_t program, uint32_t tone)
 {
     const bool exists = tone < keyon_vab_get_program(vab, program).tones;
-    return vab_read_tone(vab, exists ? vab_tone_at(vab, program, tone) : 0);
+    return snd_read_tone(vab, exists ? vab_tone_at(vab, program, tone) : 0);
 }
 
 void keyon_vab_get_keys(const keyon_vab *vab, keyon_key_map *map)

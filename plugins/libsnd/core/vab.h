@@ -39,6 +39,6 @@ static inline size_t vab_tone_at(const keyon_vab *vab, uint32_t program, uint32_
 }
 
 /* Decodes the record at an offset from vab_tone_at. */
-keyon_vab_tone vab_read_tone(const keyon_vab *vab, size_t at);
+keyon_vab_tone snd_read_tone(const keyon_vab *vab, size_t at);
 
 #endif

@@ -4,6 +4,7 @@
 static const keyon_class *const classes[] = {
     &psx_xa_class,
     &psx_sample_class,
+    &libsnd_class,
     NULL,
 };
 

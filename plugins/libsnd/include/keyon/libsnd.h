@@ -1,4 +1,9 @@
-/* Sony's PS1 sequencer, and the bank and score files that it plays. docs/libsnd.md is the manual. */
+/* Sony's PS1 sequencer, and the bank and score files that it plays. docs/libsnd.md is the manual.
+ *
+ * The sequencer makes no sound: it writes the registers of an SPU that the caller supplies. Calls
+ * keep Sony's names and argument order. One that names a slot, track, bank or voice that does not
+ * exist does nothing, and returns -1 if it returns anything. Scores and bank headers are copied,
+ * so no pointer is kept. A tick never allocates. One thread at a time may use a sequencer. */
 #ifndef KEYON_LIBSND_H
 #define KEYON_LIBSND_H
 
@@ -87,6 +92,177 @@ KEYON_EXPORT bool keyon_score_parse(keyon_score *score, keyon_bytes data, keyon_
 /* `track` counts from 0. */
 KEYON_EXPORT bool keyon_score_survey_track(const keyon_score *score, uint32_t track,
                                            keyon_score_survey *survey, keyon_error *error);
+
+/* ---- The sequencer ---- */
+
+enum {
+    KEYON_LIBSND_VOICES = 24,
+    KEYON_LIBSND_BANKS = 16,
+    KEYON_LIBSND_SLOTS = 32,
+    KEYON_LIBSND_MAX_EVENTS = 10000, /* of one track in one tick; more end the track */
+    KEYON_LIBSND_DIRECT_STEM = 16,   /* stems 0 to 15 are the MIDI channels */
+    KEYON_SS_NOTICK = 0x1000,
+};
+
+typedef struct keyon_libsnd keyon_libsnd;
+
+typedef enum keyon_libsnd_profile { KEYON_LIBSND_4_7, KEYON_LIBSND_4_1 } keyon_libsnd_profile;
+
+typedef struct keyon_libsnd_config {
+    keyon_libsnd_profile profile;
+    bool pal;         /* tick modes 0 and 5 mean 50 ticks a second, not 60 */
+    bool exact_tempo; /* the written tempo, not the library's rounding of it */
+    bool repair;      /* plays on where the library would fall silent or lose step */
+
+    /* The SPU, by full bus address. These get `context`, and must not re-enter the sequencer. */
+    void *context;
+    uint16_t (*read16)(void *context, uint32_t address);
+    void (*write16)(void *context, uint32_t address, uint16_t value);
+    void (*dma_write)(void *context, const uint8_t *data, size_t size);
+
+    /* Optional: names the stem of a voice just before its key-on. */
+    void (*assign)(void *context, uint32_t voice, uint32_t stem);
+    /* Optional: hears once of each kind of odd data. */
+    void (*warn)(void *context, const char *text);
+} keyon_libsnd_config;
+
+/* An event's time is the number of ticks completed. The first two values are slot and track. */
+enum keyon_libsnd_event {
+    KEYON_LIBSND_NOTE, /* the unit is the channel; then key and velocity */
+    KEYON_LIBSND_MARK, /* then the value: Sony's mark callback */
+    KEYON_LIBSND_LOOP, /* then 1 if the jump will repeat for ever */
+    KEYON_LIBSND_END,
+};
+
+/* Does SsInit. Null if memory is short. */
+KEYON_EXPORT keyon_libsnd *keyon_libsnd_create(const keyon_libsnd_config *config);
+KEYON_EXPORT void keyon_libsnd_destroy(keyon_libsnd *snd);
+KEYON_EXPORT void keyon_libsnd_listen(keyon_libsnd *snd, keyon_listener listener);
+
+/* Ticks a second. Tick k belongs at SPU frame k * 44100 / rate. */
+KEYON_EXPORT uint32_t keyon_libsnd_rate(const keyon_libsnd *snd);
+
+/* Changes the profile, and does SsInit. */
+KEYON_EXPORT void keyon_libsnd_restart(keyon_libsnd *snd, keyon_libsnd_profile profile);
+
+/* A fault of some builds: a tone that gets no voice zeroes the staged ADSR2 of voice 0. */
+KEYON_EXPORT void keyon_libsnd_set_stray_store(keyon_libsnd *snd, bool enabled);
+
+/* What the library remembers of a voice. It stays after the key-off. */
+typedef struct keyon_libsnd_voice {
+    bool held, noise;
+    uint8_t slot, track; /* the slot is KEYON_LIBSND_SLOTS or more if no track owns the voice */
+    uint8_t bank, program, tone, key, velocity, channel, pan, priority;
+    uint16_t level, age;
+} keyon_libsnd_voice;
+
+KEYON_EXPORT keyon_libsnd_voice keyon_libsnd_get_voice(const keyon_libsnd *snd, int voice);
+
+/* In ticks from the next one, to the tick whose flush makes it heard. */
+typedef struct keyon_libsnd_length {
+    bool known; /* false if the limit came first */
+    uint32_t intro_ticks;
+    uint32_t loop_ticks; /* 0 if the music ends */
+    uint32_t notes;      /* in the intro and one loop */
+    uint16_t channels;   /* a bit for each one that has notes */
+} keyon_libsnd_length;
+
+/* Where the playing tracks end or loop. Touches neither the sequencer nor the SPU. */
+KEYON_EXPORT keyon_libsnd_length keyon_libsnd_measure(const keyon_libsnd *snd,
+                                                      uint32_t limit_ticks);
+
+/* Returns the state's size, and writes it if that is at most `capacity`. It holds the scores and
+ * bank headers; the samples are in the SPU's state. */
+KEYON_EXPORT size_t keyon_libsnd_save(const keyon_libsnd *snd, uint8_t *out, size_t capacity);
+
+/* Takes a state whole, with its profile, or refuses it and changes nothing. Writes no register. */
+KEYON_EXPORT bool keyon_libsnd_load(keyon_libsnd *snd, keyon_bytes state, keyon_error *error);
+
+/* Set-up and the tick. After SsInit the table has 32 slots of 16 tracks, and the rate is 60. */
+KEYON_EXPORT void keyon_SsInit(keyon_libsnd *snd);
+KEYON_EXPORT int keyon_SsSetTableSize(keyon_libsnd *snd, int slots, int tracks);
+KEYON_EXPORT void keyon_SsSetTickMode(keyon_libsnd *snd, int mode);
+KEYON_EXPORT void keyon_SsSeqCalledTbyT(keyon_libsnd *snd);
+
+/* Banks and SPU memory. Bytes that a transfer needs beyond its data are zero. */
+KEYON_EXPORT int keyon_SpuMalloc(keyon_libsnd *snd, int size);
+KEYON_EXPORT void keyon_SpuFree(keyon_libsnd *snd, int address);
+KEYON_EXPORT int keyon_SsVabOpenHead(keyon_libsnd *snd, keyon_bytes vh, int bank);
+KEYON_EXPORT int keyon_SsVabOpenHeadSticky(keyon_libsnd *snd, keyon_bytes vh, int bank,
+                                           int address);
+KEYON_EXPORT int keyon_SsVabTransBody(keyon_libsnd *snd, keyon_bytes vb, int bank);
+KEYON_EXPORT int keyon_SsVabTransBodyPartly(keyon_libsnd *snd, keyon_bytes part, int size,
+                                            int bank);
+KEYON_EXPORT int keyon_SsVabTransCompleted(keyon_libsnd *snd, int wait);
+KEYON_EXPORT void keyon_SsVabClose(keyon_libsnd *snd, int bank);
+KEYON_EXPORT int keyon_SsUtGetVBaddrInSB(keyon_libsnd *snd, int bank);
+KEYON_EXPORT int keyon_SsUtGetVagAddr(keyon_libsnd *snd, int bank, int sample);
+
+/* Tracks. Sony's SsSeqX(slot, ...) is SsSepX(slot, 0, ...). */
+KEYON_EXPORT int keyon_SsSeqOpen(keyon_libsnd *snd, keyon_bytes seq, int bank);
+KEYON_EXPORT int keyon_SsSepOpen(keyon_libsnd *snd, keyon_bytes sep, int bank, int tracks);
+KEYON_EXPORT void keyon_SsSepClose(keyon_libsnd *snd, int slot);
+KEYON_EXPORT void keyon_SsSepPlay(keyon_libsnd *snd, int slot, int track, int mode, int count);
+KEYON_EXPORT void keyon_SsSepStop(keyon_libsnd *snd, int slot, int track);
+KEYON_EXPORT void keyon_SsSepPause(keyon_libsnd *snd, int slot, int track);
+KEYON_EXPORT void keyon_SsSepReplay(keyon_libsnd *snd, int slot, int track);
+KEYON_EXPORT void keyon_SsSepSetVol(keyon_libsnd *snd, int slot, int track, int left, int right);
+KEYON_EXPORT void keyon_SsSeqGetVol(keyon_libsnd *snd, int slot, int track, int *left, int *right);
+KEYON_EXPORT int keyon_SsIsEos(keyon_libsnd *snd, int slot, int track);
+KEYON_EXPORT void keyon_SsSetLoop(keyon_libsnd *snd, int slot, int track, int count);
+KEYON_EXPORT void keyon_SsSetNext(keyon_libsnd *snd, int slot, int track, int next_slot,
+                                  int next_track);
+KEYON_EXPORT void keyon_SsChannelMute(keyon_libsnd *snd, int slot, int track, int mask);
+KEYON_EXPORT void keyon_SsSetTempo(keyon_libsnd *snd, int slot, int track, int bpm);
+KEYON_EXPORT void keyon_SsSepSetCrescendo(keyon_libsnd *snd, int slot, int track, int amount,
+                                          int ticks);
+KEYON_EXPORT void keyon_SsSepSetDecrescendo(keyon_libsnd *snd, int slot, int track, int amount,
+                                            int ticks);
+KEYON_EXPORT void keyon_SsSepSetAccelerando(keyon_libsnd *snd, int slot, int track, int bpm,
+                                            int ticks);
+KEYON_EXPORT void keyon_SsSepSetRitardando(keyon_libsnd *snd, int slot, int track, int bpm,
+                                           int ticks);
+
+/* Single voices. */
+KEYON_EXPORT int keyon_SsUtKeyOn(keyon_libsnd *snd, int bank, int program, int tone, int key,
+                                 int fine, int left, int right);
+KEYON_EXPORT int keyon_SsUtKeyOnV(keyon_libsnd *snd, int voice, int bank, int program, int tone,
+                                  int key, int fine, int left, int right);
+KEYON_EXPORT int keyon_SsUtKeyOff(keyon_libsnd *snd, int voice, int bank, int program, int tone,
+                                  int key);
+KEYON_EXPORT int keyon_SsUtKeyOffV(keyon_libsnd *snd, int voice);
+KEYON_EXPORT int keyon_SsVoKeyOn(keyon_libsnd *snd, int bank_program, int pitch, int left,
+                                 int right);
+KEYON_EXPORT int keyon_SsVoKeyOff(keyon_libsnd *snd, int bank_program, int pitch);
+KEYON_EXPORT int keyon_SsUtPitchBend(keyon_libsnd *snd, int voice, int bank, int program, int key,
+                                     int wheel);
+KEYON_EXPORT int keyon_SsUtChangePitch(keyon_libsnd *snd, int voice, int bank, int program, int key,
+                                       int fine, int new_key, int new_fine);
+KEYON_EXPORT int keyon_SsUtChangeADSR(keyon_libsnd *snd, int voice, int bank, int program, int key,
+                                      int adsr1, int adsr2);
+KEYON_EXPORT int keyon_SsUtSetVVol(keyon_libsnd *snd, int voice, int left, int right);
+KEYON_EXPORT int keyon_SsUtSetDetVVol(keyon_libsnd *snd, int voice, int left, int right);
+KEYON_EXPORT void keyon_SsUtAllKeyOff(keyon_libsnd *snd, int mode);
+KEYON_EXPORT void keyon_SsUtFlush(keyon_libsnd *snd);
+
+/* The whole mix. */
+KEYON_EXPORT int keyon_SsSetReservedVoice(keyon_libsnd *snd, int voices);
+KEYON_EXPORT void keyon_SsSetVoiceMask(keyon_libsnd *snd, int mask);
+KEYON_EXPORT void keyon_SsSetAutoKeyOffMode(keyon_libsnd *snd, int mode);
+KEYON_EXPORT void keyon_SsSetMono(keyon_libsnd *snd);
+KEYON_EXPORT void keyon_SsSetStereo(keyon_libsnd *snd);
+KEYON_EXPORT void keyon_SsSetMVol(keyon_libsnd *snd, int left, int right);
+KEYON_EXPORT void keyon_SsSetSerialVol(keyon_libsnd *snd, int input, int left, int right);
+KEYON_EXPORT void keyon_SsSetSerialAttr(keyon_libsnd *snd, int input, int what, int on);
+
+/* Reverb. */
+KEYON_EXPORT int keyon_SsUtSetReverbType(keyon_libsnd *snd, int type);
+KEYON_EXPORT int keyon_SsUtGetReverbType(keyon_libsnd *snd);
+KEYON_EXPORT void keyon_SsUtReverbOn(keyon_libsnd *snd);
+KEYON_EXPORT void keyon_SsUtReverbOff(keyon_libsnd *snd);
+KEYON_EXPORT void keyon_SsUtSetReverbDepth(keyon_libsnd *snd, int left, int right);
+KEYON_EXPORT void keyon_SsUtSetReverbFeedback(keyon_libsnd *snd, int feedback);
+KEYON_EXPORT void keyon_SsUtSetReverbDelay(keyon_libsnd *snd, int delay);
 
 KEYON_END_C
 
