@@ -12,32 +12,38 @@ enum lack {
     LACKS_INPUT = 1 << 2,
     LACKS_INTERRUPT = 1 << 3,
     LACKS_S16 = 1 << 4,
+    LACKS_DMA_READ = 1 << 5,
 };
+
+/* The most that a trace's transfers and inputs may add up to. */
+enum { REPLAY_MAX_BYTES = 1 << 30 };
 
 struct replay {
     const struct trace *trace;
     struct device *device;
-    size_t next;    /* step */
-    uint64_t frame; /* at which that step acts */
-    int ram;        /* the region's index, or -1 */
-    unsigned lacks;
+    size_t next;     /* step */
+    uint64_t frame;  /* at which that step acts */
+    int ram;         /* the region's index, or -1 */
+    unsigned absent; /* steps that need any of these are left out */
+    unsigned lacks;  /* those of them that the trace has a use for */
 };
 
 struct verdict {
-    uint32_t line; /* of the first check that failed, or 0 */
-    uint64_t frame;
+    uint32_t line;  /* of the first check that failed, or 0 */
+    uint64_t frame; /* of that check, or else of the end */
     keyon_error mismatch;
-    uint64_t checks;              /* those that were made */
+    uint64_t checks[STEP_KINDS], failures[STEP_KINDS];
     double cpu_seconds;           /* of the replay alone, without the CRCs */
     double slowest_block_seconds; /* wall time of the slowest sixtieth of a second of audio */
 };
 
 /* Starts at the machine's present. Fails if the device has no bus, or a step does not fit it.
- * Steps that need what the device lacks are left out. The trace's files must be loaded. */
+ * Steps that need what the device lacks, or what `without` names, are left out. The trace's files
+ * must be loaded. */
 bool replay_start(struct replay *replay, const struct trace *trace, struct device *device,
-                  keyon_error *error);
+                  unsigned without, keyon_error *error);
 
-/* Runs up to the first mismatch or the end, pulling audio at least every `block` frames. */
+/* Runs to the end, pulling audio at least every `block` frames. */
 struct verdict replay_check(struct replay *replay, uint32_t block);
 
 /* Plays without checks as the machine's time passes. `replay` must outlive the device. */

@@ -1,5 +1,7 @@
 #include "trace.h"
 
+#include <ctype.h>
+
 struct word {
     const char *text;
     int length;
@@ -24,7 +26,13 @@ static const struct command {
     [STEP_IRQ] = { "irq", "c", "COUNT" },
     [STEP_RAM] = { "ram", "asw", "ADDRESS LENGTH CRC" },
     [STEP_PCM] = { "pcm", "w", "CRC" },
+    [STEP_DMA_READ] = { "dmaread", "sw", "LENGTH CRC" },
 };
+
+const char *trace_command(enum step_kind kind)
+{
+    return commands[kind].name;
+}
 
 static bool is_blank(char c)
 {
@@ -54,6 +62,20 @@ static struct word rest_of_line(struct line *line)
 static bool word_is(struct word word, const char *text)
 {
     return strlen(text) == (size_t)word.length && memcmp(word.text, text, word.length) == 0;
+}
+
+/* `keyword` is in lower case, and the word in any. */
+static bool word_starts(struct word word, const char *keyword)
+{
+    int i = 0;
+    while (keyword[i] && i < word.length && tolower((unsigned char)word.text[i]) == keyword[i])
+        i++;
+    return !keyword[i];
+}
+
+static bool is_keyword(struct word word, const char *keyword)
+{
+    return word_starts(word, keyword) && strlen(keyword) == (size_t)word.length;
 }
 
 /* Enough of a word to find it by. */
@@ -88,12 +110,40 @@ static bool name_file(struct trace *trace, struct line *line, struct word name, 
     enum { RECENT = 64 };
     const size_t count = trace->files.count;
     for (*index = count > RECENT ? count - RECENT : 0; *index < count; ++*index) {
-        if (word_is(name, trace->files.items[*index].name))
+        const char *known = trace->files.items[*index].name;
+        if (known && word_is(name, known))
             return true;
     }
-    if (count == TRACE_MAX_FILES)
+    if (trace->named_files++ == TRACE_MAX_FILES)
         return keyon_fail(line->error, "%u: more than %d files", line->number, TRACE_MAX_FILES);
     *ARRAY_ADD(trace->files, 1) = (struct trace_file){ copy_text(name.text, name.length) };
+    return true;
+}
+
+static int hex_digit(char c)
+{
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    c |= 'a' - 'A';
+    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+static bool parse_inline(struct trace *trace, struct line *line, struct word word, uint32_t *index)
+{
+    uint8_t *bytes = allocate(word.length / 2);
+    *index = trace->files.count;
+    struct trace_file *file = ARRAY_ADD(trace->files, 1);
+    *file = (struct trace_file){ NULL, { bytes, 0 } };
+    for (int i = sizeof TRACE_INLINE - 1; i < word.length; i++) {
+        if (is_blank(word.text[i]))
+            continue;
+        const int high = hex_digit(word.text[i++]);
+        const int low = i < word.length ? hex_digit(word.text[i]) : -1;
+        if (high < 0 || low < 0)
+            return keyon_fail(line->error, "%u: byte %zu of the data is not two hex digits",
+                              line->number, file->bytes.size + 1);
+        bytes[file->bytes.size++] = high << 4 | low;
+    }
     return true;
 }
 
@@ -101,7 +151,8 @@ static bool parse_operand(struct trace *trace, struct line *line, struct word wo
                           struct step *step)
 {
     if (type == 'f')
-        return name_file(trace, line, word, &step->file);
+        return (word_starts(word, TRACE_INLINE) ? parse_inline : name_file)(trace, line, word,
+                                                                            &step->file);
     if (type == 'a')
         return parse_number(line, word, type, &step->address);
     return parse_number(line, word, type, type == 's' ? &step->size : &step->value);
@@ -110,9 +161,9 @@ static bool parse_operand(struct trace *trace, struct line *line, struct word wo
 static bool parse_step(struct trace *trace, struct line *line, struct word name)
 {
     struct step step = { .line = line->number };
-    while (step.kind < KEYON_COUNT(commands) && !word_is(name, commands[step.kind].name))
+    while (step.kind < STEP_KINDS && !is_keyword(name, commands[step.kind].name))
         step.kind++;
-    if (step.kind == KEYON_COUNT(commands))
+    if (step.kind == STEP_KINDS)
         return keyon_fail(line->error, "%u: unknown command \"%.*s\"", line->number, shown(name),
                           name.text);
 
@@ -130,6 +181,9 @@ static bool parse_step(struct trace *trace, struct line *line, struct word name)
                           command->usage);
     if (step.kind == STEP_RUN)
         trace->frames += step.value;
+    if (trace->frames > TRACE_MAX_FRAMES)
+        return keyon_fail(line->error, "%u: the trace passes the limit of %u frames", line->number,
+                          (unsigned)TRACE_MAX_FRAMES);
     *ARRAY_ADD(trace->steps, 1) = step;
     return true;
 }
@@ -137,7 +191,7 @@ static bool parse_step(struct trace *trace, struct line *line, struct word name)
 static bool parse_device(struct trace *trace, struct line *line, struct word first)
 {
     const struct word name = next_word(line);
-    if (!word_is(first, "device") || name.length == 0)
+    if (!is_keyword(first, "device") || name.length == 0)
         return keyon_fail(line->error, "%u: a trace starts with \"device NAME\"", line->number);
     trace->device = copy_text(name.text, name.length);
     for (struct word option; (option = next_word(line)).length > 0;) {
@@ -174,8 +228,10 @@ void trace_free(struct trace *trace)
     free(trace->device);
     for (size_t i = 0; i < trace->options.count; i++)
         free(trace->options.items[i]);
-    for (size_t i = 0; i < trace->files.count; i++)
-        free(trace->files.items[i].name);
+    for (size_t i = 0; i < trace->files.count; i++) {
+        const struct trace_file *file = &trace->files.items[i];
+        free(file->name ? file->name : (void *)file->bytes.data);
+    }
     free(trace->options.items);
     free(trace->files.items);
     free(trace->steps.items);

@@ -19,6 +19,8 @@ static int parse_trace(lua_State *L)
     if (!trace_parse(trace, text, &error))
         return push_failure(L, error.text);
     for (size_t i = 0; i < trace->files.count; i++) {
+        if (!trace->files.items[i].name)
+            continue;
         lua_pushvalue(L, 2);
         lua_pushstring(L, trace->files.items[i].name);
         lua_call(L, 1, 2);
@@ -47,15 +49,65 @@ static int header(lua_State *L)
     return 3;
 }
 
+/* trace:steps(last frame) lists what acts on the device: reads, but no other check. */
+static int steps(lua_State *L)
+{
+    const struct trace *trace = check_trace(L);
+    const uint64_t last_frame = check_range(L, 2, 0, LUA_MAXINTEGER);
+    lua_newtable(L);
+    uint64_t frame = 0;
+    for (size_t i = 0; i < trace->steps.count && frame <= last_frame; i++) {
+        const struct step *step = &trace->steps.items[i];
+        if (step->kind == STEP_IRQ || step->kind == STEP_RAM || step->kind == STEP_PCM)
+            continue;
+        lua_createtable(L, 0, 4);
+        set_text(L, "command", trace_command(step->kind));
+        set_integer(L, "address", step->address);
+        set_integer(L, "value", step->kind == STEP_DMA_READ ? step->size : step->value);
+        if (step_has_file(step)) {
+            const keyon_bytes bytes = trace->files.items[step->file].bytes;
+            lua_pushlstring(L, (const char *)bytes.data, bytes.size);
+            lua_setfield(L, -2, "data");
+        }
+        append(L);
+        frame += step->kind == STEP_RUN ? step->value : 0;
+    }
+    return 1;
+}
+
+/* In the order of the bits of enum lack. */
+static const char *const lack_names[] = { "dma", "ram",      "input", "interrupt",
+                                          "s16", "dma_read", NULL };
+
 static void push_lacks(lua_State *L, unsigned lacks)
 {
-    static const char *const names[] = { "dma", "ram", "input", "interrupt", "s16" };
     lua_newtable(L);
-    for (size_t i = 0; i < KEYON_COUNT(names); i++) {
+    for (size_t i = 0; lack_names[i]; i++) {
         if (lacks >> i & 1) {
-            lua_pushstring(L, names[i]);
+            lua_pushstring(L, lack_names[i]);
             append(L);
         }
+    }
+}
+
+static unsigned check_lacks(lua_State *L, int index)
+{
+    unsigned lacks = 0;
+    for (lua_Integer i = lua_isnoneornil(L, index) ? 0 : luaL_len(L, index); i > 0; i--) {
+        lua_geti(L, index, i);
+        lacks |= 1U << luaL_checkoption(L, -1, NULL, lack_names);
+        lua_pop(L, 1);
+    }
+    return lacks;
+}
+
+/* Pushes the counts that are not 0, by command. */
+static void push_counts(lua_State *L, const uint64_t counts[STEP_KINDS])
+{
+    lua_newtable(L);
+    for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) {
+        if (counts[kind] > 0)
+            set_integer(L, trace_command(kind), (lua_Integer)counts[kind]);
     }
 }
 
@@ -66,11 +118,14 @@ static int check(lua_State *L)
         lua_isnoneornil(L, 3) ? KEYON_MAX_FRAMES : check_range(L, 3, 1, INT32_MAX);
     struct replay replay;
     keyon_error error;
-    if (!replay_start(&replay, check_trace(L), check_device(L, 2), &error))
+    if (!replay_start(&replay, check_trace(L), check_device(L, 2), 0, &error))
         return push_failure(L, error.text);
     const struct verdict verdict = replay_check(&replay, block);
     lua_newtable(L);
-    set_integer(L, "checks", (lua_Integer)verdict.checks);
+    push_counts(L, verdict.checks);
+    lua_setfield(L, -2, "checks");
+    push_counts(L, verdict.failures);
+    lua_setfield(L, -2, "failures");
     set_integer(L, "frame", (lua_Integer)verdict.frame);
     set_number(L, "cpu_seconds", verdict.cpu_seconds);
     set_number(L, "slowest_block_seconds", verdict.slowest_block_seconds);
@@ -83,14 +138,15 @@ static int check(lua_State *L)
     return 1;
 }
 
-/* trace:play(device) */
+/* trace:play(device, what to do without) */
 static int play(lua_State *L)
 {
     const struct trace *trace = check_trace(L);
     struct device *device = check_device(L, 2);
+    const unsigned without = check_lacks(L, 3);
     struct replay *replay = lua_newuserdatauv(L, sizeof *replay, 0);
     keyon_error error;
-    if (!replay_start(replay, trace, device, &error))
+    if (!replay_start(replay, trace, device, without, &error))
         return push_failure(L, error.text);
     keep_with_device(L, 2, 1);
     keep_with_device(L, 2, -1);
@@ -108,9 +164,11 @@ static int collect(lua_State *L)
 void open_trace(lua_State *L)
 {
     static const luaL_Reg functions[] = { { "parse_trace", parse_trace }, { NULL, NULL } };
-    static const luaL_Reg methods[] = {
-        { "header", header }, { "check", check }, { "play", play }, { NULL, NULL }
-    };
+    static const luaL_Reg methods[] = { { "header", header },
+                                        { "steps", steps },
+                                        { "check", check },
+                                        { "play", play },
+                                        { NULL, NULL } };
     luaL_setfuncs(L, functions, 0);
     define_type(L, "Trace", methods, collect);
 

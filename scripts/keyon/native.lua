@@ -121,18 +121,26 @@
 ---@field close fun(self: keyon.Machine)
 
 ---@class keyon.Verdict
----@field checks integer
----@field frame integer
+---@field checks table<string, integer> by command
+---@field failures table<string, integer>
+---@field frame integer of the first mismatch, or of the end
 ---@field line? integer
 ---@field mismatch? string
 ---@field lacks string[]
 ---@field cpu_seconds number
 ---@field slowest_block_seconds? number
 
+---@class keyon.Step
+---@field command "w16"|"r16"|"poke"|"dma"|"dmaread"|"cd"|"run"
+---@field address? integer
+---@field value? integer or the count of a `run`, or the length of a `dmaread`
+---@field data? string
+
 ---@class keyon.Trace
 ---@field header fun(self: keyon.Trace): string, table<string, string>, integer
 ---@field check fun(self: keyon.Trace, device: keyon.Device, block?: integer): keyon.Verdict?, string?
----@field play fun(self: keyon.Trace, device: keyon.Device): string[]?, string?
+---@field play fun(self: keyon.Trace, device: keyon.Device, without?: string[]): string[]?, string?
+---@field steps fun(self: keyon.Trace, last_frame: integer): keyon.Step[]
 
 ---@class keyon.File
 ---@field read fun(self: keyon.File, offset: integer, size: integer): string

@@ -12,6 +12,7 @@ local NEEDS = {
   input = "an audio input",
   interrupt = "an interrupt line",
   s16 = "16-bit output",
+  dma_read = "DMA reads",
 }
 
 ---@param path string
@@ -118,7 +119,7 @@ function traces.verify(path, block)
   elseif lacks ~= "" then
     result.status, result.message =
       "unsupported", located(path, describe_lacks(device, verdict.lacks))
-  elseif verdict.checks == 0 then
+  elseif not next(verdict.checks) then
     result.message = located(path, "the trace checks nothing")
   else
     result.status = "passed"
