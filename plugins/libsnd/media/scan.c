@@ -183,8 +183,7 @@ static inline uint8_t may_be_magic(const uint8_t *at)
 
 static inline uint8_t may_be_subheader(const uint8_t *at)
 {
-    return xa_is_audio(at) & (at[XA_SUBMODE_AT] == at[XA_SUBMODE_AT + 4]) &
-           (at[XA_CODING_AT] == at[XA_CODING_AT + 4]) & (at[XA_USED_BYTES] == 0);
+    return xa_is_audio(at) & (at[XA_CODING_AT] == at[XA_CODING_AT + 4]) & (at[XA_USED_BYTES] == 0);
 }
 
 static void try_magic(struct scan *scan, const uint8_t *head, uint64_t at)

@@ -11,15 +11,16 @@ enum { LONGEST_GAP_SECTORS = 1024 };
 bool looks_like_xa(const uint8_t *sector)
 {
     static const uint8_t padding[20];
-    if (!xa_is_audio(sector) || memcmp(sector, sector + 4, 4) != 0 ||
+    if (!xa_is_audio(sector) || !xa_copies_agree(sector) ||
         memcmp(sector + XA_USED_BYTES, padding, sizeof padding) != 0)
         return false;
     uint8_t any = 0;
-    for (uint32_t g = 0; g < XA_GROUPS; g++) {
+    /* One encoder puts its end-of-file mark into the first group. */
+    for (uint32_t g = 1; g < XA_GROUPS; g++) {
         const uint8_t *group = sector + XA_SUBHEADER_BYTES + g * XA_GROUP_BYTES;
         if (memcmp(group, group + 4, 4) != 0 || load_le32(group) & 0xC0C0C0C0)
             return false;
-        any |= g > 0 && load_le32(group) != 0;
+        any |= load_le32(group) != 0;
     }
     /* Silence has no parameters to tell by, but comes within a stream, with the real-time bit. */
     return any || sector[XA_SUBMODE_AT] & XA_REAL_TIME;

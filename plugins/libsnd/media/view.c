@@ -48,9 +48,9 @@ static bool has_subheaders(keyon_file file)
     for (uint64_t i = 0; i < PROBES && i < sectors; i++) {
         /* The last two probes go to the middle and the end. */
         const uint64_t sector = i < PROBES - 2 ? i : (sectors - 1) / (PROBES - i);
-        uint8_t head[XA_SUBHEADER_BYTES + 6];
+        uint8_t head[XA_SUBHEADER_BYTES];
         if (!read_whole(file, sector * XA_SECTOR_BYTES, head, sizeof head) ||
-            memcmp(head, head + 4, 4) != 0)
+            !xa_copies_agree(head))
             return false;
         telling |= xa_is_audio(head) || (head[XA_SUBMODE_AT] & XA_DATA && !head[XA_CODING_AT]);
     }

@@ -26,6 +26,7 @@ enum {
 
 /* Bits of the submode and of the coding. */
 enum { XA_VIDEO = 0x02, XA_AUDIO = 0x04, XA_DATA = 0x08, XA_FORM2 = 0x20, XA_REAL_TIME = 0x40 };
+enum { XA_END_OF_RECORD = 0x01, XA_END_OF_FILE = 0x80 };
 enum { XA_STEREO = 0x01, XA_HALF_RATE = 0x04, XA_8_BIT = 0x10 };
 
 /* All zero at the start of a stream. */
@@ -38,6 +39,14 @@ static inline bool xa_is_audio(const uint8_t *sector)
 {
     const unsigned kind = sector[XA_SUBMODE_AT] & (XA_VIDEO | XA_AUDIO | XA_DATA | XA_FORM2);
     return kind == (XA_AUDIO | XA_FORM2);
+}
+
+/* Whether a subheader's two copies agree. Some encoders mark the end of a file in only one. */
+static inline bool xa_copies_agree(const uint8_t *sector)
+{
+    const uint8_t ends = XA_END_OF_RECORD | XA_END_OF_FILE;
+    return (sector[0] == sector[4]) & (sector[1] == sector[5]) &
+           ((sector[2] | ends) == (sector[6] | ends)) & (sector[3] == sector[7]);
 }
 
 /* Whether the controller plays this sector when its filter is set to `file` and `channel`. */
