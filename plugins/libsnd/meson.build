@@ -32,10 +32,19 @@ meson.override_dependency('keyon-libsnd', libsnd_dep)
 
 # media/ adds to both lists.
 libsnd_plugin_sources = files('plugin/driver.c', 'plugin/entry.c', 'plugin/methods.c', 'plugin/parsers.c')
+libsnd_plugin_sources += files(
+  'legaia/cues.c',
+  'legaia/device.c',
+  'legaia/entries.c',
+  'legaia/lines.c',
+  'legaia/methods.c',
+  'legaia/music.c',
+  'legaia/script.c',
+  'legaia/state.c',
+  'legaia/victory.c',
+)
 libsnd_plugin_dependencies = [libsnd_dep]
-if fs.exists('media/meson.build')
-  subdir('media')
-endif
+subdir('media')
 
 libsnd_plugin = shared_module(
   'libsnd',

@@ -8,6 +8,10 @@ local calls = {}
 
 local SPU_RATE, NO_TIMER, MAX_TICKS = 44100, 0x1000, 1 << 22
 
+--- The chip runs this long, still switched off, before a case. That leaves every voice in release,
+--- and sets the phase of the noise clock.
+local IDLE_FRAMES = 512
+
 ---@class keyon.libsnd.Case
 ---@field path string
 ---@field machine keyon.Machine
@@ -44,6 +48,7 @@ function Case:begin(rate)
   if self.snd or rate < 6 or rate >= NO_TIMER then
     error("a case has one rate, from 6 to 4095", 0)
   end
+  assert(self.machine:add_named("psx_spu", {})):run(IDLE_FRAMES)
   local snd = assert(self.machine:add_named("libsnd", { profile = self.profile }))
   self.snd, self.rate = snd, rate
   self.log = self.machine:record(snd, { writes_only = true })

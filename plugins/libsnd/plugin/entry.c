@@ -2,9 +2,10 @@
 #include "parts.h"
 
 static const keyon_class *const classes[] = {
+    &libsnd_class,
+    &legaia_class,
     &psx_xa_class,
     &psx_sample_class,
-    &libsnd_class,
     NULL,
 };
 

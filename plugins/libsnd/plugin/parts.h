@@ -18,7 +18,7 @@ static inline const void *find_extension(const struct extension *list, const cha
     return list->table;
 }
 
-extern const keyon_class libsnd_class;
+extern const keyon_class libsnd_class, legaia_class;
 extern const keyon_method libsnd_parsers[];
 
 #endif
