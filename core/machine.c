@@ -15,7 +15,18 @@ static void serve_warn(const keyon_host *host, const char *text)
     machine_warn(machine_of(host), text);
 }
 
-const keyon_host machine_services = { .link = link_to, .guest = serve_guest, .warn = serve_warn };
+static void serve_wake(const keyon_host *host, uint32_t thread)
+{
+    scheduler_wake(machine_of(host), (const struct device *)host, thread);
+}
+
+static bool serve_set_dispatch(const keyon_host *host, bool enabled)
+{
+    return scheduler_set_dispatch(machine_of(host), enabled);
+}
+
+const keyon_host machine_services = { link_to, serve_guest, serve_warn, serve_wake,
+                                      serve_set_dispatch };
 
 void machine_clear(struct machine *machine)
 {
@@ -26,6 +37,7 @@ void machine_clear(struct machine *machine)
         free(machine->warnings.items[i]);
     free(machine->warnings.items);
     guest_free(&machine->guest);
+    scheduler_free(&machine->scheduler);
     *machine = (struct machine){ 0 };
 }
 

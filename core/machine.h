@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "guest.h"
+#include "scheduler.h"
 
 enum { MAX_WARNINGS = 100 };
 
@@ -12,6 +13,7 @@ struct machine {
     uint64_t now;                   /* ticks; see clock.h */
     ARRAY(struct device *) devices; /* each after those that it needs */
     struct guest guest;
+    struct scheduler scheduler;
     ARRAY(char *) warnings;
     bool quiet; /* keeps warnings off standard error */
 };

@@ -44,7 +44,8 @@ static void walk_blob(struct state *state, struct blob *blob)
     state_bytes(state, blob->data, blob->size);
 }
 
-static void walk(struct state *state, struct image *image, struct guest *guest)
+static void walk(struct state *state, struct image *image, struct guest *guest,
+                 struct scheduler *scheduler, const struct machine *machine)
 {
     state_begin(state, "keyon machine", 1);
     uint32_t count = image->count;
@@ -58,6 +59,7 @@ static void walk(struct state *state, struct image *image, struct guest *guest)
         state->failed = true;
     }
     guest_walk(state, guest);
+    scheduler_walk(state, scheduler, machine);
     for (size_t i = 0; i < image->count; i++) {
         struct device_image *device = &image->devices[i];
         state_begin(state, "device", 1);
@@ -102,11 +104,11 @@ uint8_t *machine_save(struct machine *machine, size_t *size, keyon_error *error)
     uint8_t *bytes = NULL;
     if (take_image(&image, machine, error)) {
         struct state state = state_saver(NULL, 0);
-        walk(&state, &image, &machine->guest);
+        walk(&state, &image, &machine->guest, &machine->scheduler, machine);
         *size = state.at;
         bytes = allocate(*size);
         state = state_saver(bytes, *size);
-        walk(&state, &image, &machine->guest);
+        walk(&state, &image, &machine->guest, &machine->scheduler, machine);
     }
     image_free(&image);
     return bytes;
@@ -154,15 +156,19 @@ bool machine_load(struct machine *machine, keyon_bytes bytes, keyon_error *error
 {
     struct image image = image_for(machine);
     struct guest guest = { 0 };
+    struct scheduler scheduler = { 0 };
     struct state state = state_loader(bytes, error);
-    walk(&state, &image, &guest);
+    walk(&state, &image, &guest, &scheduler, machine);
     const bool loaded = state_finish(&state) && load_devices(machine, &image, error);
     if (loaded) {
         adopt_clocks_and_inputs(machine, &image);
         guest_free(&machine->guest);
         machine->guest = guest;
+        scheduler_free(&machine->scheduler);
+        machine->scheduler = scheduler;
     } else {
         guest_free(&guest);
+        scheduler_free(&scheduler);
     }
     image_free(&image);
     return loaded;

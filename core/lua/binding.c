@@ -59,6 +59,9 @@ static int open_native(lua_State *L)
     open_machine(L);
     open_device(L);
     open_guest(L);
+    open_threads(L);
+    open_run(L);
+    open_schedule(L);
     open_take(L);
     open_logs(L);
     open_trace(L);

@@ -1,5 +1,5 @@
-/* Calls from Lua into a method table: the arguments, the results and the cost. */
-#include "binding.h"
+/* Calls from Lua into a method table: the arguments, the results, the wait and the cost. */
+#include "threads.h"
 
 struct reply {
     keyon_reply table; /* first, so that a callback finds the rest */
@@ -129,7 +129,6 @@ static void take_arguments(lua_State *L, const keyon_method *method, const struc
     int count = 0;
     for (; count < KEYON_MAX_ARGUMENTS && method->parameters[count].name; count++) {
         const keyon_parameter *parameter = &method->parameters[count];
-        arguments[count] = (keyon_argument){ 0 };
         if (parameter->optional && lua_isnoneornil(L, first + count))
             continue;
         arguments[count].given = true;
@@ -154,40 +153,127 @@ static struct device *check_self(lua_State *L, const keyon_class *class, const k
     return device;
 }
 
+/* One turn of a call: its start, or a resumption. The results go on top of the stack. */
+struct turn {
+    keyon_call call;
+    struct reply reply;
+    keyon_error error;
+    struct device *device; /* null for a plugin's own function */
+    const keyon_method *method;
+    int top;
+};
+
+static void begin_turn(lua_State *L, struct turn *turn, struct device *device,
+                       const keyon_method *method)
+{
+    turn->reply = (struct reply){ reply_table, L, 0 };
+    turn->error.text[0] = '\0';
+    turn->call = (keyon_call){ .selector = method->selector,
+                               .reply = &turn->reply.table,
+                               .error = &turn->error,
+                               .wake_at = KEYON_NEVER };
+    turn->device = device;
+    turn->method = method;
+    turn->top = lua_gettop(L);
+    if (!device)
+        return;
+    const struct scheduler *scheduler = &device->machine->scheduler;
+    device_sync(device);
+    turn->call.time = device_now(device);
+    turn->call.context = scheduler_context(scheduler);
+    if (scheduler->current && turn->call.context != KEYON_IN_INTERRUPT)
+        turn->call.thread = scheduler->current->id;
+}
+
+static void record_call(const struct turn *turn, const keyon_argument *arguments)
+{
+    struct record record = { 0, RECORD_CALL, turn->call.thread, NULL, turn->method };
+    while (record.value_count < RECORD_ARGUMENTS && arguments[record.value_count].given) {
+        record.values[record.value_count] = arguments[record.value_count].integer;
+        record.value_count++;
+    }
+    scheduler_record(turn->device->machine, record);
+}
+
+/* A state that is saved while the thread pays for the call must hold its result. */
+static int pay_and_return(lua_State *L, const struct turn *turn)
+{
+    struct machine *machine = turn->device->machine;
+    const int results = lua_gettop(L) - turn->top;
+    const bool is_integer = results > 0 && lua_isinteger(L, turn->top + 1);
+    const int64_t result = is_integer ? lua_tointeger(L, turn->top + 1) : 0;
+    if (machine->scheduler.records.first)
+        scheduler_record(
+            machine,
+            (struct record){
+                0, RECORD_RETURN, turn->call.thread, NULL, turn->method, is_integer, { result } });
+    uint64_t cost = 0;
+    if (turn->call.cost > 0)
+        cost = device_tick_at(turn->device, turn->call.time + turn->call.cost) - machine->now;
+    return return_after(L, machine, cost, results, is_integer ? &result : NULL);
+}
+
+static int resume_call(lua_State *L, int status, lua_KContext context);
+
+static int conclude(lua_State *L, struct turn *turn, keyon_outcome outcome)
+{
+    struct device *device = turn->device;
+    const keyon_call *call = &turn->call;
+    const bool can_resume = outcome == KEYON_WAIT && device && device->has.waiting;
+    if (can_resume && call->context == KEYON_IN_THREAD) {
+        const struct wait wait = { WAIT_DEVICE,
+                                   device_tick_at(device, call->wake_at),
+                                   0,
+                                   device,
+                                   turn->method,
+                                   call->continuation,
+                                   call->waits_for };
+        return park(L, device->machine, &wait, resume_call);
+    }
+    if (can_resume && call->context != KEYON_OUTSIDE)
+        outcome = device->has.waiting->resume(device->self, &turn->call, KEYON_CANNOT_WAIT);
+
+    if (outcome == KEYON_DONE)
+        return device ? pay_and_return(L, turn) : lua_gettop(L) - turn->top;
+    if (outcome == KEYON_BAD_DATA)
+        return push_failure(L, turn->error.text);
+    if (outcome == KEYON_WAIT)
+        return luaL_error(L, "%s would wait, which only a thread can do", turn->method->name);
+    return luaL_error(L, "%s: %s", turn->method->name, turn->error.text);
+}
+
+static int resume_call(lua_State *L, int status, lua_KContext context)
+{
+    (void)status;
+    const struct wait wait = take_up_wait(L, context);
+    const keyon_wake why = wait.released ? KEYON_RELEASED : KEYON_WOKEN;
+    struct turn turn;
+    begin_turn(L, &turn, wait.device, wait.method);
+    turn.call.continuation = wait.continuation;
+    return conclude(L, &turn, turn.device->has.waiting->resume(turn.device->self, &turn.call, why));
+}
+
+int resume_loaded_call(lua_State *L)
+{
+    return resume_call(L, LUA_OK, (lua_KContext)lua_touserdata(L, 1));
+}
+
 static int call_method(lua_State *L)
 {
     const keyon_class *class = lua_touserdata(L, lua_upvalueindex(1));
     const keyon_method *method = lua_touserdata(L, lua_upvalueindex(2));
     struct device *device = class ? check_self(L, class, method) : NULL;
-    keyon_argument arguments[KEYON_MAX_ARGUMENTS];
+    keyon_argument arguments[KEYON_MAX_ARGUMENTS] = { 0 };
     take_arguments(L, method, device, arguments);
+    if (device)
+        check_can_switch(L, device->machine, method->name);
 
-    struct reply reply = { reply_table, L, 0 };
-    keyon_error error;
-    error.text[0] = '\0';
-    keyon_call call = { .arguments = arguments,
-                        .selector = method->selector,
-                        .reply = &reply.table,
-                        .error = &error,
-                        .wake_at = KEYON_NEVER };
-    if (device) {
-        device_sync(device);
-        call.time = device_now(device);
-    }
-    const int top = lua_gettop(L);
-    switch (method->call(device ? device->self : NULL, &call)) {
-    case KEYON_DONE:
-        break;
-    case KEYON_BAD_DATA:
-        return push_failure(L, error.text);
-    case KEYON_WAIT:
-        return luaL_error(L, "%s would wait, which only a thread can do", method->name);
-    case KEYON_MISUSE:
-        return luaL_error(L, "%s: %s", method->name, error.text);
-    }
-    if (device && call.cost > 0)
-        machine_advance(device->machine, device_tick_at(device, call.time + call.cost));
-    return lua_gettop(L) - top;
+    struct turn turn;
+    begin_turn(L, &turn, device, method);
+    turn.call.arguments = arguments;
+    if (device && device->machine->scheduler.records.first)
+        record_call(&turn, arguments);
+    return conclude(L, &turn, method->call(device ? device->self : NULL, &turn.call));
 }
 
 void push_method(lua_State *L, const keyon_class *class, const keyon_method *method)

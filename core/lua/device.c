@@ -334,11 +334,13 @@ static int length(lua_State *L)
 
 static void push_event_kinds(lua_State *L, const keyon_event_kind *kinds)
 {
+    static const char *const roles[] = { "mark", "begins", "stops", "refusal", "fault" };
     lua_newtable(L);
     for (const keyon_event_kind *kind = kinds; kind && kind->name; kind++) {
         lua_newtable(L);
         set_text(L, "name", kind->name);
         set_text(L, "doc", kind->doc ? kind->doc : "");
+        set_text(L, "role", (size_t)kind->role < KEYON_COUNT(roles) ? roles[kind->role] : "mark");
         lua_newtable(L);
         for (size_t i = 0; i < KEYON_EVENT_VALUES && kind->values[i]; i++) {
             lua_pushstring(L, kind->values[i]);
@@ -365,6 +367,8 @@ static int describe(lua_State *L)
     lua_setfield(L, -2, "stems");
     push_event_kinds(L, has->events ? has->events->kinds : NULL);
     lua_setfield(L, -2, "events");
+    push_names(L, has->events ? has->events->units : NULL);
+    lua_setfield(L, -2, "units");
     lua_newtable(L);
     for (const keyon_region *at = has->memory ? has->memory->regions : NULL; at && at->name; at++) {
         lua_newtable(L);

@@ -61,7 +61,21 @@ static int write_buffer(lua_State *L)
     const struct buffer *buffer = luaL_checkudata(L, 1, "keyon.Buffer");
     const size_t offset = check_range(L, 2, 0, buffer->size);
     const keyon_bytes bytes = check_bytes(L, 3);
-    memcpy(check_span(L, buffer, offset, bytes.size), bytes.data, bytes.size);
+    uint8_t *data = check_span(L, buffer, offset, bytes.size);
+    if (memcmp(data, bytes.data, bytes.size) == 0)
+        return 0;
+    size_t first = 0, end = bytes.size;
+    while (data[first] == bytes.data[first])
+        first++;
+    while (data[end - 1] == bytes.data[end - 1])
+        end--;
+    memcpy(data, bytes.data, bytes.size);
+    for (size_t i = 0; i < buffer->machine->devices.count; i++) {
+        const struct device *device = buffer->machine->devices.items[i];
+        if (device->has.waiting && device->has.waiting->written)
+            device->has.waiting->written(device->self, buffer->address + offset + first,
+                                         end - first);
+    }
     return 0;
 }
 

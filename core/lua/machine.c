@@ -57,9 +57,16 @@ static int fields_of(lua_State *L)
     return 1;
 }
 
+static void check_at_rest(lua_State *L, const struct machine *machine, const char *verb)
+{
+    if (machine->scheduler.running || machine->scheduler.interrupt_depth > 0)
+        luaL_error(L, "cannot %s a machine from one of its threads or interrupt handlers", verb);
+}
+
 static int close_machine(lua_State *L)
 {
     struct machine_object *object = luaL_checkudata(L, 1, "keyon.Machine");
+    check_at_rest(L, &object->machine, "close");
     machine_clear(&object->machine);
     object->closed = true;
     return 0;
@@ -99,13 +106,6 @@ static int now(lua_State *L)
     return 1;
 }
 
-static int burn(lua_State *L)
-{
-    struct machine *machine = check_machine(L, 1);
-    machine_advance(machine, machine->now + check_duration(L, 2));
-    return 0;
-}
-
 static int warn(lua_State *L)
 {
     machine_warn(check_machine(L, 1), luaL_checkstring(L, 2));
@@ -128,6 +128,7 @@ static int save(lua_State *L)
 {
     keyon_error error;
     size_t size = 0;
+    check_at_rest(L, check_machine(L, 1), "save");
     uint8_t *bytes = machine_save(check_machine(L, 1), &size, &error);
     if (!bytes)
         return luaL_error(L, "cannot save the machine: %s", error.text);
@@ -139,8 +140,12 @@ static int save(lua_State *L)
 static int load(lua_State *L)
 {
     keyon_error error;
+    check_at_rest(L, check_machine(L, 1), "load");
     if (!machine_load(check_machine(L, 1), check_bytes(L, 2), &error))
         return push_failure(L, error.text);
+    lua_getiuservalue(L, 1, 1);
+    lua_pushnil(L);
+    lua_setfield(L, -2, "threads");
     lua_pushboolean(L, true);
     return 1;
 }
@@ -154,8 +159,8 @@ void open_machine(lua_State *L)
         { NULL, NULL },
     };
     static const luaL_Reg methods[] = {
-        { "now", now },   { "burn", burn }, { "warn", warn },           { "warnings", warnings },
-        { "save", save }, { "load", load }, { "close", close_machine }, { NULL, NULL },
+        { "now", now },   { "warn", warn },           { "warnings", warnings }, { "save", save },
+        { "load", load }, { "close", close_machine }, { NULL, NULL },
     };
     luaL_setfuncs(L, functions, 0);
     define_type(L, "Machine", methods, close_machine);

@@ -46,7 +46,8 @@
 ---@field voice_probes keyon.Named[]
 ---@field taps keyon.Named[]
 ---@field stems keyon.Named[]
----@field events { name: string, doc: string, values: string[] }[]
+---@field events { name: string, doc: string, role: string, values: string[] }[]
+---@field units keyon.Named[] of events
 ---@field memory { name: string, size: integer }[]
 
 ---@class keyon.Device
@@ -107,7 +108,33 @@
 ---@class keyon.AccessLog
 ---@field take fun(self: keyon.AccessLog): keyon.Access[]
 
+---@class keyon.Thread
+---@field id integer
+---@field name string
+---@field priority integer
+---@field machine keyon.Machine
+---@field join fun(self: keyon.Thread): ...
+---@field terminate fun(self: keyon.Thread): boolean
+---@field release_wait fun(self: keyon.Thread): boolean
+---@field set_priority fun(self: keyon.Thread, priority: integer)
+---@field status fun(self: keyon.Thread): "ready"|"running"|"waiting"|"ended"|"terminated"
+
+---@class keyon.Record
+---@field time number
+---@field kind string a thread's new state, or "call", "return", "masked" or "unmasked"
+---@field thread integer 0 for the script itself
+---@field text? string
+---@field arguments? string
+---@field result? integer
+
+---@class keyon.Schedule
+---@field list fun(self: keyon.Schedule): keyon.Record[], { id: integer, name: string, priority: integer }[]
+
 ---@class keyon.Machine
+---@field thread fun(self: keyon.Machine, name: string, settings: table|function, body?: function): keyon.Thread
+---@field run fun(self: keyon.Machine, settings?: { limit: number?, quiet: boolean? }): boolean, string?
+---@field delay fun(self: keyon.Machine, us: number): boolean
+---@field interrupt fun(self: keyon.Machine, handler: function, ...): ...
 ---@field now fun(self: keyon.Machine): number
 ---@field burn fun(self: keyon.Machine, us: number)
 ---@field buffer fun(self: keyon.Machine, bytes_or_size: string|integer): keyon.Buffer
@@ -157,6 +184,7 @@
 ---@field describe_methods fun(class: lightuserdata): keyon.Method[]
 ---@field describe_functions fun(plugin: lightuserdata): keyon.Method[]
 ---@field new_machine fun(fields: keyon.MachineFields, quiet?: boolean): keyon.Machine
+---@field record_schedule fun(machine: keyon.Machine): keyon.Schedule
 ---@field fields_of fun(machine: keyon.Machine): keyon.MachineFields
 ---@field create_device fun(machine: keyon.Machine, class: lightuserdata, options: string[], needs: keyon.Device[]): keyon.Device?, string?
 ---@field parse_trace fun(text: string, read: fun(name: string): string?, string?): keyon.Trace?, string?

@@ -283,7 +283,10 @@ typedef enum keyon_wake { KEYON_WOKEN, KEYON_RELEASED, KEYON_CANNOT_WAIT } keyon
 
 /* For a device whose methods can return KEYON_WAIT. */
 typedef struct keyon_waiting {
-    /* Carries on from call->continuation, once the thread has the CPU again. It may wait anew. */
+    /* Carries on from call->continuation, once the thread has the CPU again. It may wait anew.
+     * The call has no arguments by then. KEYON_CANNOT_WAIT comes at once, with dispatch disabled or
+     * in a handler. Outside any thread the script gets an error and there is no resumption, so a
+     * method that waits there must change nothing. */
     keyon_outcome (*resume)(keyon_device *device, keyon_call *call, keyon_wake why);
     /* The thread no longer waits. Unless it was terminated, it will resume with KEYON_RELEASED.
      * A thread that was woken but has not run yet can be terminated too. */

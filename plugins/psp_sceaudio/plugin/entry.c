@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "support/kernels.h"
+#include "support/state.h"
 
 enum { OPTION_RATE, OPTION_CALLER, OPTION_SDK_VERSION, OPTION_KERNELS };
 
@@ -149,14 +150,35 @@ static void mute(keyon_device *device, uint64_t stems)
     psp_sceaudio_mute(device->audio, stems & 1, stems & 2);
 }
 
+/* The plugin's own section, ahead of the core's. */
+static void walk_kernel(struct state *s, keyon_device *device)
+{
+    state_begin(s, "psp kernel", 1);
+    state_bool(s, &device->dispatch_disabled);
+    state_bool(s, &device->interrupts_disabled);
+    state_end(s);
+}
+
 static size_t save(keyon_device *device, uint8_t *out, size_t capacity)
 {
-    return psp_sceaudio_save(device->audio, out, capacity);
+    struct state s = state_saver(out, capacity);
+    walk_kernel(&s, device);
+    const bool fits = capacity > s.at;
+    return s.at +
+           psp_sceaudio_save(device->audio, fits ? out + s.at : NULL, fits ? capacity - s.at : 0);
 }
 
 static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
 {
-    return psp_sceaudio_load(device->audio, state, error);
+    struct state s = state_loader(state, error);
+    keyon_device copy = *device;
+    walk_kernel(&s, &copy);
+    if (s.failed ||
+        !psp_sceaudio_load(device->audio, (keyon_bytes){ state.data + s.at, state.size - s.at },
+                           error))
+        return false;
+    *device = copy;
+    return true;
 }
 
 static const void *extension(const keyon_device *device, const char *name)

@@ -1,0 +1,2 @@
+---@type keyon.Manifest
+return { benchmarks = "keyon.plugins.psp_sceaudio.bench" }
