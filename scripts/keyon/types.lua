@@ -23,6 +23,7 @@
 ---@field bank? string the path that the user gave for a score's bank
 ---@field in_folder? boolean the file was met in a folder or an archive, not named by the user
 ---@field cache table shared by all the files of one call; a format keeps its own under its name
+---@field set? table<string, keyon.Options> the options that the devices will get, as for a machine
 
 ---@class keyon.StartOptions
 ---@field rate? number|"native" wanted; the host resamples if the device gives another

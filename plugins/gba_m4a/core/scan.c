@@ -1,0 +1,420 @@
+/* Finds the song tables, players, mode and variant in an image. It reads only data: the tables,
+ * and the constant pools of the driver's functions. No compiler's choice of instructions matters.
+ */
+#include <stdlib.h>
+
+#include "core.h"
+
+enum { MAX_POOLS = 64, MAX_BAD_RUN = 8, DEFAULT_MODE = 0x0094F800 };
+
+/* The song-number functions keep the player table's address just before the song table's. */
+struct table_pool {
+    uint32_t player_table, song_table;
+};
+
+/* The initialiser keeps the player table's address soon after the mode. */
+struct init_pool {
+    uint32_t player_table, mode, mixer_words;
+};
+
+struct scan {
+    gba_m4a_image image;
+    uint8_t *referenced; /* a bit for each word whose address occurs in the image */
+    struct table_pool table_pools[MAX_POOLS];
+    struct init_pool init_pools[MAX_POOLS];
+    size_t table_pool_count, init_pool_count;
+};
+
+static bool in_image(gba_m4a_image image, uint32_t address)
+{
+    return address - image.address < image.bytes.size;
+}
+
+static bool is_word_address(gba_m4a_image image, uint32_t address)
+{
+    return in_image(image, address) && address % 4 == 0;
+}
+
+static uint32_t word_at(gba_m4a_image image, uint32_t address)
+{
+    uint32_t word;
+    copy_padded(&word, image_from(image, address), sizeof word);
+    return word;
+}
+
+bool m4a_check_image(gba_m4a_image image, keyon_error *error)
+{
+    const bool multiboot = image.address == GBA_M4A_EWRAM;
+    const unsigned most = multiboot ? GBA_M4A_EWRAM_BYTES : GBA_M4A_ROM_BYTES;
+    if (!multiboot && image.address != GBA_M4A_ROM)
+        return keyon_fail(error, "an image lies at 0x%08X or 0x%08X", GBA_M4A_ROM, GBA_M4A_EWRAM);
+    return image.bytes.size <= most ||
+           keyon_fail(error, "the image is larger than the console's limit of %u bytes", most);
+}
+
+bool m4a_check_layout(const gba_m4a_layout *layout, keyon_error *error)
+{
+    if ((unsigned)layout->variant > GBA_M4A_BIOS)
+        return keyon_fail(error, "there is no variant %d", (int)layout->variant);
+    if (layout->song_count > GBA_M4A_MAX_SONGS)
+        return keyon_fail(error, "a table has at most %d songs", GBA_M4A_MAX_SONGS);
+    if (layout->player_count > GBA_M4A_MAX_PLAYERS)
+        return keyon_fail(error, "there are at most %d players", GBA_M4A_MAX_PLAYERS);
+    for (uint32_t i = 0; i < layout->player_count; i++) {
+        if (layout->players[i].tracks > GBA_M4A_MAX_TRACKS)
+            return keyon_fail(error, "a player has at most %d tracks", GBA_M4A_MAX_TRACKS);
+    }
+    return true;
+}
+
+/* ---- Players ---- */
+
+static bool in_ram(uint32_t address)
+{
+    return address % 4 == 0 && (address - GBA_M4A_EWRAM < GBA_M4A_EWRAM_BYTES ||
+                                address - GBA_M4A_IWRAM < GBA_M4A_IWRAM_BYTES);
+}
+
+/* False if the entry is not plausible. One that is all zero is, and has no rank. */
+static bool read_player(gba_m4a_image image, uint32_t address, gba_m4a_player *player)
+{
+    uint32_t words[PLAYER_ENTRY_BYTES / 4];
+    if (!copy_padded(words, image_from(image, address), sizeof words))
+        return false;
+    *player = (gba_m4a_player){ (uint8_t)words[2], words[2] >> 16, words[1] };
+    return (words[0] | words[1] | words[2]) == 0 ||
+           (in_ram(words[0]) && in_ram(words[1]) && (words[2] & ~0x10000U) <= GBA_M4A_MAX_TRACKS);
+}
+
+/* Returns how many of at most `most` entries there are, up to the last that has tracks. */
+static uint32_t read_players(gba_m4a_image image, uint32_t table, gba_m4a_player *players,
+                             uint32_t most)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0;
+         i < most && read_player(image, table + i * PLAYER_ENTRY_BYTES, &players[i]); i++)
+        count = players[i].tracks ? i + 1 : count;
+    return count;
+}
+
+static bool is_player_table(gba_m4a_image image, uint32_t address)
+{
+    gba_m4a_player players[4];
+    return is_word_address(image, address) &&
+           read_players(image, address, players, KEYON_COUNT(players)) > 0;
+}
+
+/* Most games link the player table directly before the song table. */
+static uint32_t players_before(gba_m4a_image image, uint32_t song_table)
+{
+    uint32_t start = song_table;
+    gba_m4a_player player;
+    while (song_table - start < GBA_M4A_MAX_PLAYERS * PLAYER_ENTRY_BYTES &&
+           read_player(image, start - PLAYER_ENTRY_BYTES, &player) && player.tracks)
+        start -= PLAYER_ENTRY_BYTES;
+    return start == song_table ? 0 : start;
+}
+
+/* ---- Pools ---- */
+
+static bool is_mode(uint32_t word)
+{
+    const struct mode mode = mode_fields(word);
+    return (word & 0xFEC000FF) == 0x00800000 && mode.channels - 1 < GBA_M4A_SAMPLE_VOICES &&
+           mode.rate_index - 1 < RATE_INDICES;
+}
+
+static void note_init_pool(struct scan *scan, uint32_t address, uint32_t player_table)
+{
+    const gba_m4a_image image = scan->image;
+    /* The library's pool has the mixer's size, the SoundArea, the PSG channels, the mode and the
+     * number of players, unless that is an immediate. Metroid's driver has the mode 4 words back.
+     */
+    for (uint32_t back = 4; back <= 16 && scan->init_pool_count < MAX_POOLS; back += 4) {
+        const uint32_t mode = word_at(image, address - back);
+        if (mode >> 25 || !(mode & 0x00800000))
+            continue;
+        const uint32_t mixer_words = word_at(image, address - back - 12) - GBA_M4A_IO;
+        const bool is_whole = mixer_words < 0x1000 && in_ram(word_at(image, address - back - 8)) &&
+                              in_ram(word_at(image, address - back - 4));
+        if (is_whole || (is_mode(mode) && is_player_table(image, player_table))) {
+            scan->init_pools[scan->init_pool_count++] =
+                (struct init_pool){ player_table, mode, is_whole ? mixer_words : 0 };
+            return;
+        }
+    }
+}
+
+static uint32_t paired_players(const struct scan *scan, uint32_t song_table)
+{
+    for (size_t i = 0; i < scan->table_pool_count; i++) {
+        if (scan->table_pools[i].song_table == song_table)
+            return scan->table_pools[i].player_table;
+    }
+    return 0;
+}
+
+static void find_pools(struct scan *scan)
+{
+    const gba_m4a_image image = scan->image;
+    for (size_t at = 0; at + 4 <= image.bytes.size; at += 4) {
+        const uint32_t word = load_le32(image.bytes.data + at),
+                       address = image.address + (uint32_t)at;
+        if (!is_word_address(image, word))
+            continue;
+        const uint32_t index = (word - image.address) / 4, before = word_at(image, address - 4);
+        scan->referenced[index / 8] |= (uint8_t)(1 << index % 8);
+        if (scan->table_pool_count < MAX_POOLS && is_player_table(image, before) &&
+            !in_ram(word_at(image, word + 4)) && !paired_players(scan, word))
+            scan->table_pools[scan->table_pool_count++] = (struct table_pool){ before, word };
+        note_init_pool(scan, address, word);
+    }
+}
+
+static bool is_referenced(const struct scan *scan, uint32_t address)
+{
+    const uint32_t index = (address - scan->image.address) / 4;
+    return scan->referenced && scan->referenced[index / 8] >> index % 8 & 1;
+}
+
+/* ---- Songs ---- */
+
+gba_m4a_song gba_m4a_song_at(gba_m4a_image image, const gba_m4a_layout *layout, uint32_t number)
+{
+    const uint32_t entry = layout->song_table + number * SONG_ENTRY_BYTES;
+    const uint32_t header = word_at(image, entry), first = word_at(image, header);
+    return (gba_m4a_song){ header, (uint16_t)word_at(image, entry + 4), (uint8_t)first,
+                           (uint8_t)(first >> 16) };
+}
+
+/* In rising order of evidence that a table goes on. */
+enum grade { FOREIGN, BAD, ZEROED, EMPTY, DAMAGED, SONG };
+
+static enum grade grade_header(gba_m4a_image image, uint32_t address)
+{
+    struct song_header header;
+    if (!is_word_address(image, address))
+        return BAD;
+    copy_padded(&header, image_from(image, address), sizeof header);
+    if (header.track_count == 0)
+        return header.unused == 0 ? EMPTY : BAD;
+    const bool has_voices = is_word_address(image, header.voice_group);
+    const bool has_score = in_image(image, header.tracks[0]);
+    if (header.track_count > GBA_M4A_MAX_TRACKS)
+        return has_voices && has_score ? DAMAGED : BAD;
+    if (!has_voices || !has_score)
+        return has_voices || has_score ? DAMAGED : BAD;
+    /* A trimmed image has zeros for the tracks that no player had room for. */
+    for (unsigned i = 1; i < header.track_count; i++) {
+        if (header.tracks[i] && !in_image(image, header.tracks[i]))
+            return DAMAGED;
+    }
+    return word_at(image, header.tracks[0]) & 0x80 ? SONG : DAMAGED;
+}
+
+static enum grade grade_entry(gba_m4a_image image, uint32_t address)
+{
+    if (image_from(image, address).size < SONG_ENTRY_BYTES)
+        return FOREIGN;
+    const uint32_t header = word_at(image, address), numbers = word_at(image, address + 4);
+    const uint32_t player = numbers & 0xFFFF, copy = numbers >> 16;
+    if (player < GBA_M4A_MAX_PLAYERS && (copy == player || copy == 0))
+        return header ? grade_header(image, header) : ZEROED;
+    const bool small = player <= 0xFF && copy <= 0xFF;
+    return small && grade_header(image, header) == SONG ? DAMAGED : FOREIGN;
+}
+
+struct extent {
+    uint32_t entries, songs;
+};
+
+/* A table runs over zeroed entries and a few bad ones, but not into another table. */
+static struct extent measure_table(const struct scan *scan, uint32_t table)
+{
+    struct extent extent = { 0 };
+    for (uint32_t i = 0, bad = 0; i < GBA_M4A_MAX_SONGS && bad <= MAX_BAD_RUN; i++) {
+        const uint32_t address = table + i * SONG_ENTRY_BYTES;
+        const enum grade grade = grade_entry(scan->image, address);
+        if (grade == FOREIGN)
+            break;
+        if (i > 0 && is_referenced(scan, address) &&
+            (paired_players(scan, address) ||
+             (extent.entries < i && !paired_players(scan, table)) ||
+             (extent.entries > 0 && extent.entries < i && grade >= EMPTY)))
+            break;
+        bad = grade >= EMPTY ? 0 : bad + (grade == BAD);
+        extent.entries = grade >= EMPTY ? i + 1 : extent.entries;
+        extent.songs += grade == SONG || (grade == DAMAGED && paired_players(scan, table));
+    }
+    return extent;
+}
+
+/* ---- Layouts ---- */
+
+static void find_players(const struct scan *scan, gba_m4a_layout *layout)
+{
+    if (!layout->player_table)
+        layout->player_table = paired_players(scan, layout->song_table);
+    if (!layout->player_table)
+        layout->player_table = players_before(scan->image, layout->song_table);
+    if (!layout->player_table && scan->init_pool_count > 0)
+        layout->player_table = scan->init_pools[0].player_table;
+    layout->player_count =
+        read_players(scan->image, layout->player_table, layout->players, GBA_M4A_MAX_PLAYERS);
+    if (layout->player_count > 0)
+        return;
+    layout->player_table = 0;
+    layout->players_assumed = true;
+    layout->player_count = 1;
+    for (uint32_t i = 0; i < layout->song_count; i++) {
+        const uint32_t player = gba_m4a_song_at(scan->image, layout, i).player;
+        if (player >= layout->player_count && player < GBA_M4A_MAX_PLAYERS)
+            layout->player_count = player + 1;
+    }
+    for (uint32_t i = 0; i < layout->player_count; i++)
+        layout->players[i] = (gba_m4a_player){ .tracks = GBA_M4A_MAX_TRACKS };
+}
+
+static void complete(const struct scan *scan, gba_m4a_layout *layout)
+{
+    if (!layout->player_count)
+        find_players(scan, layout);
+    /* Best is a whole pool that names these players. */
+    struct init_pool pool = { .mode = DEFAULT_MODE };
+    int best = -1;
+    for (size_t i = 0; i < scan->init_pool_count; i++) {
+        const struct init_pool *other = &scan->init_pools[i];
+        const int merit =
+            2 * (other->player_table == layout->player_table) + (other->mixer_words != 0);
+        if (merit > best) {
+            best = merit;
+            pool = *other;
+        }
+    }
+    if (!layout->mode) {
+        layout->mode = pool.mode;
+        layout->mode_assumed = best < 0;
+    }
+    if (!layout->variant)
+        layout->variant = pool.mixer_words == 0x200  ? GBA_M4A_POKEMON
+                          : pool.mixer_words == 0xE0 ? GBA_M4A_MONO
+                                                     : GBA_M4A_SDK;
+}
+
+static uint64_t merit_of(const struct scan *scan, const gba_m4a_layout *layout)
+{
+    return (paired_players(scan, layout->song_table) ? GBA_M4A_MAX_SONGS : 0) + layout->song_count;
+}
+
+/* Keeps the best tables in order. `loose` takes any run of songs, with nothing pointing to it. */
+static size_t find_tables(const struct scan *scan, bool loose, gba_m4a_layout *found,
+                          size_t capacity)
+{
+    const gba_m4a_image image = scan->image;
+    size_t count = 0;
+    for (uint32_t at = 0; at < image.bytes.size; at += 4) {
+        const uint32_t address = image.address + at;
+        if (!loose && at % 32 == 0 && !scan->referenced[at / 32]) {
+            at += 28;
+            continue;
+        }
+        if (loose ? !is_word_address(image, word_at(image, address)) ||
+                        grade_entry(image, address) < EMPTY
+                  : !is_referenced(scan, address))
+            continue;
+        const struct extent extent = measure_table(scan, address);
+        at += extent.entries ? extent.entries * SONG_ENTRY_BYTES - 4 : 0;
+        if (extent.songs <= (loose ? 1 : 0))
+            continue;
+        const gba_m4a_layout layout = { .song_table = address,
+                                        .song_count = extent.entries,
+                                        .table_assumed = loose };
+        size_t place = count < capacity ? count++ : capacity;
+        for (; place > 0 && merit_of(scan, &found[place - 1]) < merit_of(scan, &layout); place--) {
+            if (place < capacity)
+                found[place] = found[place - 1];
+        }
+        if (place < capacity)
+            found[place] = layout;
+    }
+    /* Beside a real table, a lone pointer to a song is not another. */
+    while (count > 1 && merit_of(scan, &found[count - 1]) == 1)
+        count--;
+    return count;
+}
+
+static void name_other_driver(gba_m4a_image image, keyon_error *error)
+{
+    static const struct {
+        const char *mark, *name;
+    } drivers[] = { { "GAX Sound Engine", "Shin'en's GAX" },
+                    { "Krawall", "Krawall" },
+                    { "MusyX", "MusyX" } };
+    for (size_t i = 0; i < KEYON_COUNT(drivers); i++) {
+        const size_t length = strlen(drivers[i].mark);
+        for (size_t at = 0; at + length <= image.bytes.size; at++) {
+            if (load_le32(image.bytes.data + at) == load_le32((const uint8_t *)drivers[i].mark) &&
+                memcmp(image.bytes.data + at, drivers[i].mark, length) == 0) {
+                keyon_fail(error,
+                           "it has no MP2K song table; it seems to use another sound driver, %s",
+                           drivers[i].name);
+                return;
+            }
+        }
+    }
+    keyon_fail(error, "it has no MP2K song table, so it uses another sound driver");
+}
+
+static size_t find_layouts(struct scan *scan, const gba_m4a_layout *known, gba_m4a_layout *found,
+                           size_t capacity, keyon_error *error)
+{
+    size_t count = 1;
+    if (known->song_table) {
+        found[0] = (gba_m4a_layout){ .song_table = known->song_table };
+        if (!known->song_count &&
+            !(found[0].song_count = measure_table(scan, known->song_table).entries))
+            return keyon_fail(error, "there is no song table at 0x%08X",
+                              (unsigned)known->song_table);
+    } else if (!(count = find_tables(scan, false, found, capacity)) &&
+               !(count = find_tables(scan, true, found, capacity))) {
+        name_other_driver(scan->image, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        gba_m4a_layout layout = *known;
+        layout.song_table = found[i].song_table;
+        layout.song_count = i == 0 && known->song_count ? known->song_count : found[i].song_count;
+        layout.table_assumed = found[i].table_assumed;
+        complete(scan, &layout);
+        found[i] = layout;
+    }
+    return count;
+}
+
+size_t gba_m4a_scan(gba_m4a_image image, const gba_m4a_layout *known, gba_m4a_layout *found,
+                    size_t capacity, keyon_error *error)
+{
+    static const gba_m4a_layout nothing;
+    known = known ? known : &nothing;
+    if (!m4a_check_image(image, error) || !m4a_check_layout(known, error))
+        return 0;
+    if (capacity == 0)
+        return keyon_fail(error, "there is no room for a layout");
+    if (known->song_table && !in_image(image, known->song_table))
+        return keyon_fail(error, "the song table at 0x%08X lies outside the image",
+                          (unsigned)known->song_table);
+    if (known->player_table && !known->player_count && !is_player_table(image, known->player_table))
+        return keyon_fail(error, "there is no player table at 0x%08X",
+                          (unsigned)known->player_table);
+
+    struct scan scan = { .image = image };
+    if (!known->song_table || !known->song_count || !known->mode || !known->variant ||
+        !(known->player_table || known->player_count)) {
+        scan.referenced = calloc(image.bytes.size / 32 + 1, 1);
+        if (!scan.referenced)
+            return keyon_fail(error, "out of memory");
+        find_pools(&scan);
+    }
+    const size_t count = find_layouts(&scan, known, found, capacity, error);
+    free(scan.referenced);
+    return count;
+}
