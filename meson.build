@@ -45,6 +45,7 @@ if get_option('host')
     install: true,
     install_dir: keyon_home,
   )
+  subdir('core/modules')
   keyon = executable(
     'keyon',
     'core/main.c',

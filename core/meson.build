@@ -6,10 +6,15 @@ lua_headers = lua.partial_dependency(compile_args: true, includes: true)
 host_dep = declare_dependency(
   compile_args: ['-D_GNU_SOURCE', '-DKEYON_VERSION="@0@"'.format(meson.project_version())],
   include_directories: [keyon_include, include_directories('.')],
-  dependencies: [lua_headers, libm, dependency('zlib'), dependency('dl')],
+  dependencies: [lua_headers, libm, dependency('zlib'), dependency('dl'), dependency('threads')],
 )
 
 host_sources = files(
+  'audio/pcm.c',
+  'audio/relay.c',
+  'audio/seam.c',
+  'audio/stages.c',
+  'audio/stream.c',
   'device.c',
   'guest.c',
   'link.c',
@@ -28,6 +33,7 @@ host_sources = files(
   'lua/guest.c',
   'lua/logs.c',
   'lua/machine.c',
+  'lua/output.c',
   'lua/plugins.c',
   'lua/run.c',
   'lua/schedule.c',
@@ -35,4 +41,5 @@ host_sources = files(
   'lua/take.c',
   'lua/threads.c',
   'lua/trace.c',
+  'lua/workers.c',
 )

@@ -67,6 +67,9 @@ static int open_native(lua_State *L)
     open_trace(L);
     open_file(L);
     open_system(L);
+    open_streams(L);
+    open_output(L);
+    open_workers(L);
     return 1;
 }
 

@@ -24,16 +24,20 @@ void open_logs(lua_State *L);
 void open_trace(lua_State *L);
 void open_file(lua_State *L);
 void open_system(lua_State *L);
+void open_streams(lua_State *L);
+void open_output(lua_State *L);
+void open_workers(lua_State *L);
 
 /* Registers the metatable "keyon.NAME", and puts its methods under NAME in the module, where Lua
  * code and other files can add more. `collect`, which may be null, must bear being called twice. */
-void define_type(lua_State *L, const char *name, const luaL_Reg *methods, lua_CFunction collect);
+KEYON_EXPORT void define_type(lua_State *L, const char *name, const luaL_Reg *methods,
+                              lua_CFunction collect);
 
 /* Adds to the methods of a type that is already defined. */
 void extend_type(lua_State *L, const char *name, const luaL_Reg *methods);
 
 /* Pushes a zeroed object. It keeps the value at `owner` alive, unless that is 0. */
-void *new_object(lua_State *L, const char *type, size_t size, int owner);
+KEYON_EXPORT void *new_object(lua_State *L, const char *type, size_t size, int owner);
 
 /* Each raises an error if the machine has been closed. */
 struct machine *check_machine(lua_State *L, int index);
@@ -59,7 +63,7 @@ bool to_file(lua_State *L, int index, keyon_file *file);
 
 /* A span of time in microseconds, as ticks. */
 uint64_t check_duration(lua_State *L, int index);
-lua_Integer check_range(lua_State *L, int index, lua_Integer low, lua_Integer high);
+KEYON_EXPORT lua_Integer check_range(lua_State *L, int index, lua_Integer low, lua_Integer high);
 
 static inline keyon_bytes check_bytes(lua_State *L, int index)
 {

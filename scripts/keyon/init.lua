@@ -54,7 +54,23 @@ local parts = {
   machine = { "keyon.machine", "new" },
   plugin = { "keyon.plugins", "get" },
   files = { "keyon.files" },
+  open = { "keyon.album", "open" },
+  start = { "keyon.album", "start" },
+  length = { "keyon.timing", "of" },
+  render = { "keyon.render", "batch" },
+  audio = { "keyon.audio" },
 }
+
+---@class keyon.Take
+local Take = native.Take
+
+--- Writes the take to an audio file, replacing any that is there.
+---@param path string
+---@return true? saved
+---@return string? message
+function Take:save(path)
+  return require("keyon.audio").save(path, self:pcm(), self:format())
+end
 
 return setmetatable(keyon, {
   __index = function(_, name)

@@ -1,0 +1,23 @@
+# Each NAME.c becomes modules/NAME.so beside the host, with the libraries that only it needs.
+modules = {
+  'flac': [dependency('flac', include_type: 'system')],
+  'loudness': [dependency('libebur128')],
+  'opus': [dependency('libopusenc', include_type: 'system')],
+  'resampler': [dependency('soxr')],
+  'sndfile': [dependency('sndfile')],
+  'vorbis': [dependency('vorbisenc'), dependency('vorbis'), dependency('ogg')],
+}
+
+foreach name, libraries : modules
+  shared_module(
+    name,
+    name + '.c',
+    name_prefix: '',
+    link_with: host_library,
+    dependencies: [host_dep, libraries],
+    install: true,
+    install_dir: keyon_home / 'modules',
+    install_rpath: '$ORIGIN/..',
+  )
+endforeach
+run_command(link_folder, meson.current_build_dir(), meson.project_build_root() / 'modules', check: true)

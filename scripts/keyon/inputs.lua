@@ -1,0 +1,154 @@
+--- What the commands that take tracks share: their arguments, and opening and choosing the tracks.
+local cli = require("keyon.cli")
+local keyon = require("keyon")
+local text = require("keyon.text")
+
+local inputs = {}
+
+--- Reads a list such as "3,5-9".
+---@param list string
+---@return integer[][]? ranges
+---@return string? message
+local function parse_ranges(list)
+  local ranges = {}
+  for part in (list .. ","):gmatch("%s*(.-)%s*,") do
+    local first, last = part:match("^(%d+)%-(%d+)$")
+    first, last = tonumber(first or part:match("^%d+$")), tonumber(last or part:match("^%d+$"))
+    if not first or first > last then
+      return nil, ("--track takes numbers and ranges such as 3,5-9, not '%s'"):format(list)
+    end
+    ranges[#ranges + 1] = { first, last }
+  end
+  return ranges
+end
+
+---@param list string
+---@return string[]
+function inputs.split(list)
+  local names = {}
+  for name in list:gmatch("[^,]+") do
+    names[#names + 1] = text.trim(name)
+  end
+  return names
+end
+
+---@param value string
+---@return string|number
+function inputs.rate(value)
+  return tonumber(value) or value
+end
+
+---@param parser any
+function inputs.configure(parser)
+  parser:argument("inputs", "Files, folders, and zip or 7z archives."):argname("INPUT"):args("+")
+  parser
+    :option("--track", "Only these of the game's own numbers, as in 3,5-9.")
+    :argname("LIST")
+    :convert(parse_ranges)
+  parser:option("--kind", "Only tracks of this kind."):choices({ "music", "effect", "sample" })
+  parser:option("--bank", "The bank for every score."):argname("FILE")
+  parser:option("--tags", "Take titles and tags from an M3U file."):argname("FILE")
+end
+
+--- Adds the options that decide how long a track plays.
+---@param parser any
+function inputs.configure_length(parser)
+  local number = cli.number(0, 86400)
+  parser
+    :option("--loops", "Passes of a loop before the fade (default: 2).")
+    :argname("N")
+    :convert(number)
+  parser:option("--fade", "The fade after them (default: 10)."):argname("SECONDS"):convert(number)
+  parser
+    :option("--seconds", "Exactly this long, with no fade unless --fade is given.")
+    :argname("SECONDS")
+    :convert(number)
+end
+
+--- Prints a message that may hold other people's text.
+---@param message string
+function inputs.say(message)
+  cli.say(text.line(message))
+end
+
+--- A range takes the playable tracks in it. A single number takes its entry whatever that is.
+---@param entries keyon.Track[]
+---@param args table
+---@param everything boolean
+---@param problems string[]
+---@return keyon.Track[]
+local function choose(entries, args, everything, problems)
+  local chosen, matched = {}, {}
+  for _, track in ipairs(entries) do
+    local playable = everything or track.kind ~= "empty" and track.kind ~= "duplicate"
+    local wanted = playable and not args.track
+    for _, range in ipairs(args.track or {}) do
+      if track.number >= range[1] and track.number <= range[2] then
+        local takes = playable or range[1] == range[2] and track.kind ~= "empty"
+        wanted, matched[range] = wanted or takes, takes and true or matched[range] or false
+      end
+    end
+    if wanted and (args.kind or track.kind) == track.kind then
+      chosen[#chosen + 1] = track
+    end
+  end
+  local where = table.concat(args.inputs, ", ")
+  for _, range in ipairs(args.track or {}) do
+    if not matched[range] then
+      local name = range[1] == range[2] and range[1] or ("from %s to %s"):format(range[1], range[2])
+      local form = matched[range] == false and range[1] == range[2] and "%s: track %s is empty"
+        or "%s: there is no track %s"
+      table.insert(problems, form:format(where, name))
+    end
+  end
+  if #chosen == 0 and #problems == 0 then
+    table.insert(problems, ("%s: there is no %s to play"):format(where, args.kind or "track"))
+  end
+  return chosen
+end
+
+--- Opens the inputs and prints their problems.
+---@param args table
+---@param everything? boolean keeps empty and duplicate entries
+---@return keyon.Track[] tracks
+---@return string[] problems
+function inputs.open(args, everything)
+  local album, _, problems = keyon.open(args.inputs, { bank = args.bank, tags = args.tags })
+  problems = album and album.problems or problems
+  local tracks = album and choose(album.entries, args, everything or false, problems) or {}
+  for _, problem in ipairs(problems) do
+    inputs.say(problem)
+  end
+  return tracks, problems
+end
+
+--- Names a track in a message.
+---@param track keyon.Track
+---@return string
+function inputs.label(track)
+  return ("%s: track %d"):format(track.path, track.number)
+end
+
+---@param value any
+---@return any
+local function as_unicode(value)
+  if type(value) == "string" then
+    return utf8.len(value) and value or text.line(value)
+  elseif type(value) ~= "table" then
+    return value
+  end
+  local copy = {}
+  for key, field in pairs(value) do
+    copy[as_unicode(key)] = as_unicode(field)
+  end
+  return copy
+end
+
+--- Prints JSON, which must be UTF-8 even where a file's name is not.
+---@param value table
+---@param order string[] of the keys
+function inputs.print_json(value, order)
+  print(require("dkjson").encode(as_unicode(value), { indent = true, keyorder = order }))
+end
+
+return inputs

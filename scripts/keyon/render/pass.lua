@@ -1,0 +1,217 @@
+--- One playing of a track, on a machine of its own, into any number of streams.
+local albums = require("keyon.album")
+local audio = require("keyon.audio")
+local keyon = require("keyon")
+
+local passes = {}
+
+--- Between two reports of progress.
+local STEP_SECONDS = 10
+--- A tap that is this far behind the machine has stopped.
+local STALL_SECONDS = 5
+
+--- A tail has ended when it has stayed quiet for longer than any echo takes to come back. One
+--- that has not by the limit is a held note, and is faded.
+local QUIET_LEVEL, QUIET_SECONDS, TAIL_STEP_SECONDS = 4 / 32768, 1, 0.05
+local TAIL_FADE_SECONDS = 3
+passes.TAIL_SECONDS = 20
+
+---@class keyon.Pass
+---@field machine keyon.Machine
+---@field device keyon.Device
+---@field track keyon.Track
+---@field options keyon.RenderOptions
+---@field muted table<string, true>
+---@field lines { gate: keyon.Stream, fader: keyon.Stream }[]
+---@field rate number of the lines
+---@field sample "s16"|"f32" of the signal, before any resampling
+---@field report fun(seconds: number)
+local Pass = {}
+Pass.__index = Pass
+
+--- The stems that --mute and --solo leave out.
+---@param machine keyon.Machine
+---@param track keyon.Track
+---@param options keyon.RenderOptions
+---@return string[]? stems
+---@return string? reason
+function passes.muted_stems(machine, track, options)
+  local source = albums.stem_source(machine)
+  local stems, by_name, names = source and source:describe().stems or {}, {}, {}
+  for index, stem in ipairs(stems) do
+    names[index] = (track.stem_names or {})[stem.name] or stem.name
+    by_name[stem.name] = by_name[stem.name] or stem.name
+    by_name[names[index]] = stem.name
+  end
+  local chosen = { mute = {}, solo = {} }
+  for option, set in pairs(chosen) do
+    for _, name in ipairs(options[option] or {}) do
+      if not by_name[tostring(name)] then
+        local known = #names > 0 and "its stems are " .. table.concat(names, ", ") or "it has none"
+        return nil, ('it has no stem "%s"; %s'):format(name, known)
+      end
+      set[by_name[tostring(name)]] = true
+    end
+  end
+  local muted = {}
+  for _, stem in ipairs(stems) do
+    if chosen.mute[stem.name] or options.solo and not chosen.solo[stem.name] then
+      muted[#muted + 1] = stem.name
+    end
+  end
+  return muted
+end
+
+--- Ends the job with a message that starts with the track's path.
+---@param reason string?
+function Pass:fail(reason)
+  error(("%s: %s"):format(self.track.path, reason), 0)
+end
+
+--- Adds a line: the signal or one stem of it, at the wanted rate and cut to the track's length.
+---@param stem? string
+---@return keyon.Stream
+function Pass:line(stem)
+  local options = self.options
+  local root, reason = self.device:stream(stem or options.tap)
+  if not root then
+    return self:fail(reason)
+  end
+  local rate = options.rate or not options.tap and self.track.default_rate or nil
+  local stream = audio.at_rate(options.mono and root:mono() or root, tonumber(rate))
+  local gate = stream:gate()
+  local fader = gate:fader()
+  table.insert(self.lines, { gate = gate, fader = fader })
+  self.rate, self.sample = stream:format().rate, root:format().sample
+  return fader
+end
+
+--- Seconds as frames, at the whole rate that a file states.
+---@param seconds number
+---@return integer
+function Pass:frames(seconds)
+  return math.floor(seconds * math.floor(self.rate + 0.5) + 0.5)
+end
+
+---@param seconds number
+function Pass:advance(seconds)
+  self.device:run(math.ceil(seconds * self.device:format().rate))
+end
+
+--- Plays until the lines have had that many frames in all.
+---@param frames integer
+---@return boolean complete false if a line has failed
+function Pass:play_to(frames)
+  for _, line in ipairs(self.lines) do
+    line.gate:allow(frames)
+  end
+  while true do
+    local fewest = frames
+    for _, line in ipairs(self.lines) do
+      if line.gate:failed() then
+        return false
+      end
+      fewest = math.min(fewest, (line.gate:frames()))
+    end
+    if fewest == frames then
+      return true
+    elseif self.machine:now() / 1e6 > frames / self.rate + STALL_SECONDS then
+      self:fail(("its signal stops after %.1f seconds"):format(fewest / self.rate))
+    elseif (frames - fewest) / self.rate > STEP_SECONDS then
+      self:advance(STEP_SECONDS)
+      self.report(fewest / self.rate + STEP_SECONDS)
+    else
+      self:advance(math.max((frames - fewest) / self.rate, 0.002))
+    end
+  end
+end
+
+---@param frames integer
+---@param seconds number the fade, which ends there
+function Pass:fade_to(frames, seconds)
+  local fade = math.min(self:frames(seconds), frames)
+  for _, line in ipairs(fade > 0 and self.lines or {}) do
+    line.fader:fade(frames - fade, fade)
+  end
+end
+
+--- Plays on from `frames` until the sound has died away.
+---@param frames integer
+function Pass:play_tail(frames)
+  local listener <close> = assert(self.device:stream(self.options.tap))
+  local meter = listener:meter()
+  local start = self.machine:now() / 1e6
+  local loud = start
+  repeat
+    self:advance(TAIL_STEP_SECONDS)
+    local now = self.machine:now() / 1e6
+    if meter:level() > QUIET_LEVEL then
+      loud, frames = now, math.max(frames, math.floor(now * self.rate))
+      if loud - start >= passes.TAIL_SECONDS - TAIL_FADE_SECONDS then
+        frames = frames + self:frames(TAIL_FADE_SECONDS)
+        self:fade_to(frames, TAIL_FADE_SECONDS)
+        break
+      end
+      for _, line in ipairs(self.lines) do
+        line.gate:allow(frames)
+      end
+    end
+  until now - loud >= QUIET_SECONDS
+  self:play_to(frames)
+end
+
+--- Plays the whole track.
+---@param plan keyon.Plan
+---@param loop? keyon.Loop
+function Pass:play(plan, loop)
+  local frames = loop and loop.start + loop.length or self:frames(plan.seconds)
+  self:fade_to(frames, plan.fade)
+  if self:play_to(frames) and plan.tail then
+    self:play_tail(frames)
+  end
+end
+
+function Pass:close()
+  for _, line in ipairs(self.lines) do
+    line.gate:close()
+  end
+  self.machine:close()
+end
+Pass.__close = Pass.close
+
+--- Raises an error if the track does not start.
+---@param track keyon.Track
+---@param options keyon.RenderOptions
+---@param report? fun(seconds: number)
+---@return keyon.Pass
+function passes.start(track, options, report)
+  local machine = keyon.machine({ use = options.use, set = options.set, quiet = true })
+  local device, message = albums.start(machine, track, options)
+  if not device then
+    machine:close()
+    error(message, 0)
+  end
+  local self = setmetatable({
+    machine = machine,
+    device = device,
+    track = track,
+    options = options,
+    muted = {},
+    lines = {},
+    report = report or function() end,
+  }, Pass)
+  if options.mute or options.solo then
+    local muted, reason = passes.muted_stems(machine, track, options)
+    if not muted then
+      self:close()
+      return self:fail(reason)
+    end
+    device:mute(muted)
+    for _, stem in ipairs(muted) do
+      self.muted[stem] = true
+    end
+  end
+  return self
+end
+
+return passes

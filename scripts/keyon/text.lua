@@ -1,0 +1,71 @@
+--- Makes other people's text safe to show, to tag with and to name files by.
+local text = {}
+
+local MAX_BYTES = 4096
+
+--- The longest start of UTF-8 text that fits.
+---@param line string
+---@param bytes integer
+---@return string
+function text.cut(line, bytes)
+  return #line > bytes and line:sub(1, utf8.offset(line, 0, bytes + 1) - 1) or line
+end
+
+--- One line of UTF-8 with no control characters. Text that is not UTF-8 is read as Latin-1.
+---@param value any
+---@return string
+function text.line(value)
+  local line = tostring(value)
+  if not utf8.len(line) then
+    line = line:gsub("[\128-\255]", function(byte)
+      return utf8.char(byte:byte())
+    end)
+  end
+  line =
+    line:gsub("\194[\128-\159]", " "):gsub("\226\128[\168\169]", " "):gsub("[\0-\31\127]+", " ")
+  return text.cut(line, MAX_BYTES)
+end
+
+---@param line string
+---@return string
+function text.trim(line)
+  return line:match("^%s*(.*%S)") or ""
+end
+
+--- As m:ss, or h:mm:ss, with that many decimals.
+---@param seconds number
+---@param decimals? integer
+---@return string
+function text.time(seconds, decimals)
+  local scale = 10 ^ (decimals or 0)
+  local units = math.floor(seconds * scale + 0.5)
+  local whole = math.floor(units / scale)
+  local clock = whole < 3600 and ("%d:%02d"):format(whole // 60, whole % 60)
+    or ("%d:%02d:%02d"):format(whole // 3600, whole // 60 % 60, whole % 60)
+  return decimals and ("%s.%0" .. decimals .. "d"):format(clock, units % scale) or clock
+end
+
+--- Reads seconds, m:ss or h:mm:ss, with a point or a comma before any fraction.
+---@param clock string
+---@return number?
+function text.seconds(clock)
+  local seconds = 0.0
+  for part in (text.trim(clock) .. ":"):gmatch("(.-):") do
+    local value = part:find("^%d+[.,]?%d*$") and tonumber((part:gsub(",", ".")))
+    if not value then
+      return nil
+    end
+    seconds = seconds * 60 + value
+  end
+  return seconds
+end
+
+--- As in "1 file" and "2 files".
+---@param count integer
+---@param noun string
+---@return string
+function text.count(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+return text
