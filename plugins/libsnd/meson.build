@@ -46,11 +46,16 @@ libsnd_plugin_sources += files(
 libsnd_plugin_dependencies = [libsnd_dep]
 subdir('media')
 
+# Tests link the devices without the host.
+libsnd_devices = static_library('libsnd-devices', libsnd_plugin_sources, dependencies: libsnd_plugin_dependencies, pic: true)
+
 libsnd_plugin = shared_module(
   'libsnd',
-  libsnd_plugin_sources,
+  link_whole: libsnd_devices,
   dependencies: libsnd_plugin_dependencies,
   name_prefix: '',
   install: true,
   install_dir: plugin_home,
 )
+
+libsnd_example = files('example.c')

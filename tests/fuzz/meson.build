@@ -1,5 +1,6 @@
 # Each target is NAME.c, with its kept inputs in corpus/NAME/. The value lists what else it needs.
 fuzz_targets = {}
+fuzz_targets += {'libsnd': [libsnd_rig]}
 
 foreach name, needs : fuzz_targets
   if get_option('fuzz')

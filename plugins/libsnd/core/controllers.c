@@ -78,7 +78,8 @@ static void edit_tone(uint8_t *record, uint8_t attribute, uint8_t value)
     }
 }
 
-static void apply_attribute(keyon_libsnd *snd, const struct track *track, uint8_t tone, uint8_t value)
+static void apply_attribute(keyon_libsnd *snd, const struct track *track, uint8_t tone,
+                            uint8_t value)
 {
     const uint8_t attribute = track->parameters.nrpn_low;
     uint8_t *record = tone_record(snd, track, tone);
@@ -180,7 +181,8 @@ static void set_nrpn_low(keyon_libsnd *snd, struct track *track, uint8_t value)
     }
     if (is_4_1(snd) ? wants_count(parameters) : is_count && snd->config.repair) {
         take_count(parameters, value);
-    } else if (high != NRPN_LOOP_START && high != NRPN_LOOP_END && (high != NRPN_MARK || is_4_1(snd))) {
+    } else if (high != NRPN_LOOP_START && high != NRPN_LOOP_END &&
+               (high != NRPN_MARK || is_4_1(snd))) {
         parameters->nrpn_low = value;
         parameters->armed = false;
         parameters->nrpn_count++;
@@ -193,8 +195,9 @@ static void select_bank(keyon_libsnd *snd, struct track *track, uint8_t bank)
 {
     if (!ready_vab(snd, bank)) {
         snd_warn(snd, WARN_BANK, "the score selects bank %u with CC0, but no such bank is open, %s",
-                 bank, snd->config.repair ? "which would silence it; it stays on the given bank"
-                                          : "which silences it");
+                 bank,
+                 snd->config.repair ? "which would silence it; it stays on the given bank"
+                                    : "which silences it");
         if (snd->config.repair)
             return;
     }

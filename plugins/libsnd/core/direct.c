@@ -51,7 +51,8 @@ static int key_tone(keyon_libsnd *snd, int voice, keyon_libsnd_voice note, int i
 int keyon_SsUtKeyOn(keyon_libsnd *snd, int bank, int program, int tone, int key, int fine, int left,
                     int right)
 {
-    return key_tone(snd, -1, with_volumes(direct_note(bank, program, key), left, right), tone, fine);
+    return key_tone(snd, -1, with_volumes(direct_note(bank, program, key), left, right), tone,
+                    fine);
 }
 
 int keyon_SsUtKeyOnV(keyon_libsnd *snd, int voice, int bank, int program, int tone, int key,

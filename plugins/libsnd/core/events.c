@@ -136,6 +136,7 @@ void snd_pump(keyon_libsnd *snd, struct track *track)
     }
     snd_warn(snd, WARN_EVENTS,
              "the score has more than %d events in one tick, as in a loop with no time in it; "
-             "it stops there", KEYON_LIBSND_MAX_EVENTS);
+             "it stops there",
+             KEYON_LIBSND_MAX_EVENTS);
     finish(snd, track);
 }

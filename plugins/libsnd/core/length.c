@@ -61,8 +61,9 @@ static void log_note(struct rehearsal *run, uint32_t index, const keyon_event *e
     }
     const struct track *track = &run->snd.tracks[index];
     const struct channel *channel = &track->channels[event->unit];
-    const int64_t parts[] = { event->values[2], event->values[3], channel->program, channel->volume,
-                              channel->pan,     track->bank,      track->pace.pulse, track->pace.budget };
+    const int64_t parts[] = { event->values[2],  event->values[3],  channel->program,
+                              channel->volume,   channel->pan,      track->bank,
+                              track->pace.pulse, track->pace.budget };
     uint64_t sound = 0;
     for (size_t part = 0; part < KEYON_COUNT(parts); part++)
         sound = sound * 0x100000001B3U + (uint64_t)parts[part];
@@ -73,7 +74,8 @@ static void log_note(struct rehearsal *run, uint32_t index, const keyon_event *e
 static void observe(void *context, const keyon_event *event)
 {
     struct rehearsal *run = context;
-    const uint32_t index = (uint32_t)(event->values[0] * run->snd.tracks_in_slot + event->values[1]);
+    const uint32_t index =
+        (uint32_t)(event->values[0] * run->snd.tracks_in_slot + event->values[1]);
     struct course *course = &run->courses[index];
     if (event->kind == KEYON_LIBSND_NOTE) {
         log_note(run, index, event);

@@ -46,7 +46,9 @@ void snd_emit(const keyon_libsnd *snd, enum keyon_libsnd_event kind, const struc
 {
     if (!snd->listener.event)
         return;
-    const keyon_event event = { snd->ticks, kind, unit, { track->slot, track->number, third, fourth } };
+    const keyon_event event = {
+        snd->ticks, kind, unit, { track->slot, track->number, third, fourth }
+    };
     snd->listener.event(snd->listener.context, &event);
 }
 

@@ -43,7 +43,8 @@ void keyon_SsSepSetDecrescendo(keyon_libsnd *snd, int slot, int track, int amoun
 static bool step_4_7(keyon_libsnd *snd, struct track *track)
 {
     struct volume_slide *slide = &track->volume_slide;
-    const int32_t change = (int32_t)((int64_t)slide->span * slide->steps / slide->total) - slide->done;
+    const int32_t change =
+        (int32_t)((int64_t)slide->span * slide->steps / slide->total) - slide->done;
     if (change == 0)
         return false;
     slide->done += change;

@@ -98,7 +98,8 @@ static void walk_bank(struct state *s, struct bank *bank)
     if (s->loading && !s->failed)
         state_require(s, snd_copy_header(bank, header), "bank header");
     state_require(s, bank->sent_bytes <= bank->vab.body_size, "transfer position");
-    state_require(s, (uint64_t)bank->address + bank->vab.body_size <= SPU_RAM_BYTES, "bank address");
+    state_require(s, (uint64_t)bank->address + bank->vab.body_size <= SPU_RAM_BYTES,
+                  "bank address");
 }
 
 static void walk_pace(struct state *s, struct pace *pace, bool exact)
@@ -130,7 +131,8 @@ static void walk_position(struct state *s, const keyon_libsnd *snd, struct track
     state_require(s, track->cursor.at <= end && track->first_at <= end && track->loop_at <= end,
                   "score position");
     state_require(s, track->cursor.channel < CHANNELS, "current channel");
-    state_require(s, within(track->wait, 0, MAX_WAIT) && within(track->first_wait, 0, MAX_WAIT), "wait");
+    state_require(s, within(track->wait, 0, MAX_WAIT) && within(track->first_wait, 0, MAX_WAIT),
+                  "wait");
     state_require(s, track->resolution > 0, "resolution");
 }
 
@@ -155,16 +157,22 @@ static void walk_slides(struct state *s, const keyon_libsnd *snd, struct track *
     STATE_FIELD(s, volume->steps);
     STATE_FIELD(s, volume->done);
     const int32_t least_span = is_4_1(snd) ? volume->total > 0 : INT16_MIN;
-    state_require(s, within(volume->steps, 0, volume->total) && within(volume->span, least_span, -INT16_MIN) &&
-                      within(volume->done, INT16_MIN, -INT16_MIN), "volume slide");
+    state_require(s,
+                  within(volume->steps, 0, volume->total) &&
+                      within(volume->span, least_span, -INT16_MIN) &&
+                      within(volume->done, INT16_MIN, -INT16_MIN),
+                  "volume slide");
 
     struct tempo_slide *tempo = &track->tempo_slide;
     STATE_FIELD(s, tempo->target_bpm);
     STATE_FIELD(s, tempo->step_bpm);
     STATE_FIELD(s, tempo->period);
     STATE_FIELD(s, tempo->left);
-    state_require(s, tempo->left == 0 || (tempo->left > 0 && tempo->period > 0 && tempo->step_bpm > 0 &&
-                                          within(tempo->target_bpm, 1, US_IN_MINUTE)), "tempo slide");
+    state_require(s,
+                  tempo->left == 0 ||
+                      (tempo->left > 0 && tempo->period > 0 && tempo->step_bpm > 0 &&
+                       within(tempo->target_bpm, 1, US_IN_MINUTE)),
+                  "tempo slide");
 }
 
 static void walk_track(struct state *s, const keyon_libsnd *snd, struct track *track)

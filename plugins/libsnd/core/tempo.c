@@ -78,7 +78,8 @@ void keyon_SsSetTempo(keyon_libsnd *snd, int slot, int track, int bpm)
 
 static void start_slide(struct track *track, enum track_flag flag, int bpm, int ticks)
 {
-    if (!track || (track->flags & (TRACK_PLAY | TRACK_PAUSE)) != TRACK_PLAY || bpm == track->pace.bpm)
+    if (!track || (track->flags & (TRACK_PLAY | TRACK_PAUSE)) != TRACK_PLAY ||
+        bpm == track->pace.bpm)
         return;
     bpm = clamp(bpm, 1, US_IN_MINUTE);
     ticks = ticks < 1 ? 1 : ticks;

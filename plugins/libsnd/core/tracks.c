@@ -100,7 +100,8 @@ static int take_slot(keyon_libsnd *snd, keyon_bytes score)
 static int open_score(keyon_libsnd *snd, keyon_bytes score, int bank, bool is_sep, int tracks)
 {
     const int slot = take_slot(snd, score);
-    /* The library reads no header from data without a magic, and leaks the slot of a bad version. */
+    /* The library reads no header from data without a magic, and leaks the slot of a bad version.
+     */
     if (slot < 0 || (score.data[0] != 'p' && score.data[0] != 'S'))
         return slot;
     if (is_sep ? score.data[5] != 0 : score.data[7] != 1)

@@ -56,7 +56,8 @@ static void write_voice(keyon_libsnd *snd, unsigned voice)
     for (unsigned index = 0; index < STAGED_REGISTERS; index++) {
         const uint16_t value = snd->staged.registers[voice][index];
         if (snd->staged.changed[voice] >> index & 1)
-            spu_write(snd, voice_register(voice, index), index <= VOICE_RIGHT ? value & 0x7FFF : value);
+            spu_write(snd, voice_register(voice, index),
+                      index <= VOICE_RIGHT ? value & 0x7FFF : value);
     }
     snd->staged.changed[voice] = 0;
     if (snd->config.assign && snd->staged.key_on >> voice & 1) {
@@ -130,7 +131,8 @@ static int choose_voice(const keyon_libsnd *snd, uint8_t priority)
             continue;
         if (!record->held && record->level == 0)
             return voice;
-        if (record->priority <= priority && (weakest < 0 || is_weaker(record, &snd->voices[weakest])))
+        if (record->priority <= priority &&
+            (weakest < 0 || is_weaker(record, &snd->voices[weakest])))
             weakest = voice;
     }
     return weakest;
@@ -209,7 +211,8 @@ void snd_key_on(keyon_libsnd *snd, unsigned voice, keyon_libsnd_voice note,
     stage(snd, voice, VOICE_START, start_register(&snd->banks[note.bank], tone));
     stage(snd, voice, VOICE_ADSR1, tone->adsr1);
     stage(snd, voice, VOICE_ADSR2, damped_adsr2(snd, tone->adsr2));
-    snd_stage_volume(snd, voice, track, track ? track->channels[note.channel].volume : 127, note.pan);
+    snd_stage_volume(snd, voice, track, track ? track->channels[note.channel].volume : 127,
+                     note.pan);
     staged->reverb = tone->mode & MODE_REVERB ? staged->reverb | bit : staged->reverb & ~bit;
     staged->key_on |= bit;
     staged->key_off &= ~bit;
@@ -227,8 +230,10 @@ int snd_note_on(keyon_libsnd *snd, keyon_libsnd_voice note, const struct track *
         return -1;
     const uint8_t tones = keyon_vab_get_program(vab, note.program).tones;
     if (!tones && track) {
-        snd_warn(snd, WARN_PROGRAM, "the score plays program %u, which the bank lacks; "
-                 "such notes stay silent", note.program);
+        snd_warn(snd, WARN_PROGRAM,
+                 "the score plays program %u, which the bank lacks; "
+                 "such notes stay silent",
+                 note.program);
     }
 
     int keyed = 0;
@@ -279,7 +284,8 @@ void snd_release_track(keyon_libsnd *snd, const struct track *track)
 {
     for (unsigned voice = 0; voice < VOICES; voice++) {
         const keyon_libsnd_voice *record = &snd->voices[voice];
-        if (record->slot == track->slot && record->track == track->number && voice_in_use(snd, voice))
+        if (record->slot == track->slot && record->track == track->number &&
+            voice_in_use(snd, voice))
             snd_release(snd, voice);
     }
 }

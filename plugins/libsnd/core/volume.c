@@ -64,6 +64,7 @@ void snd_walk_track(keyon_libsnd *snd, struct track *track, int left, int right)
         const keyon_libsnd_voice *record = &snd->voices[voice];
         if (record->slot == track->slot && record->track == track->number &&
             record->bank == track->bank && voice_in_use(snd, voice))
-            snd_stage_volume(snd, voice, track, track->channels[record->channel].volume, record->pan);
+            snd_stage_volume(snd, voice, track, track->channels[record->channel].volume,
+                             record->pan);
     }
 }

@@ -47,7 +47,11 @@ end
 local samples = {
   pitched(4, { 0.35, 0.2, 0.12, 0.05 }, { 0.62, 0.14, 0.06, 0.02 }),
   pitched(16, { 0.4, 0.22, 0.08, 0.12, 0.03, 0, 0.06 }, { 0.5, 0.1, 0.02, 0.02 }),
-  pitched(1, { 0.4, 0.2, 0.13, 0.09, 0.06, 0.04, 0.02 }, { 0.4, 0.2, 0.13, 0.09, 0.06, 0.04, 0.02 }),
+  pitched(
+    1,
+    { 0.4, 0.2, 0.13, 0.09, 0.06, 0.04, 0.02 },
+    { 0.4, 0.2, 0.13, 0.09, 0.06, 0.04, 0.02 }
+  ),
   pitched(6, { 0.45, 0.28, 0.16, 0.08, 0.04 }, { 0.6, 0.24, 0.06 }),
   drum(3600, 52, 0.85, 0.02),
   drum(3000, 170, 0.3, 0.5),
@@ -60,7 +64,8 @@ local samples = {
 ---@param fields? keyon.libsnd.Tone
 ---@return keyon.libsnd.Tone
 local function tone(sample, adsr1, adsr2, fields)
-  local plain = { sample = sample, adsr1 = adsr1, adsr2 = adsr2, centre = CENTRE, shift = SHIFT, mode = 4 }
+  local plain =
+    { sample = sample, adsr1 = adsr1, adsr2 = adsr2, centre = CENTRE, shift = SHIFT, mode = 4 }
   return setmetatable(fields or {}, { __index = plain })
 end
 
@@ -69,7 +74,14 @@ end
 ---@param mode integer
 ---@return keyon.libsnd.Tone
 local function hit(sample, key, mode)
-  return { sample = sample, lowest = key, highest = key, centre = key + 12, mode = mode, adsr2 = 0x1fcd }
+  return {
+    sample = sample,
+    lowest = key,
+    highest = key,
+    centre = key + 12,
+    mode = mode,
+    adsr2 = 0x1fcd,
+  }
 end
 
 local FLUTE, KEYS, STRINGS, BASS, DRUMS = 0, 1, 2, 3, 4

@@ -54,7 +54,8 @@ static void play(struct director *director, int id)
         if (!sustained)
             lib->SsUtKeyOffV(director->snd, voice);
         if (lib->SsUtKeyOnV(director->snd, voice, cue[CUE_CATEGORY], cue[CUE_PROGRAM],
-                            cue[CUE_TONE] + index, cue[CUE_KEY], HALF_SEMITONE, volume, volume) >= 0)
+                            cue[CUE_TONE] + index, cue[CUE_KEY], HALF_SEMITONE, volume,
+                            volume) >= 0)
             director_emit(director, EVENT_CUE, id, voice);
     }
 }

@@ -10,7 +10,8 @@ enum { OPTION_MONO, OPTION_STRAY_STORE, OPTION_READ, OPTION_SEEK };
 static const keyon_option options[] = {
     { "mono", "off", "off|on", "The game's Monaural option, at the start." },
     { "stray_store", "on", "on|off",
-      "Whether a tone that gets no voice zeroes the staged ADSR2 of voice 0, as is reported of the game's library." },
+      "Whether a tone that gets no voice zeroes the staged ADSR2 of voice 0, as is reported of the "
+      "game's library." },
     { "read_vsyncs", "54", NULL, "How long the drive takes to read a track." },
     { "seek_vsyncs", "0", NULL, "How long the drive takes to reach an XA line." },
     { 0 },
@@ -40,8 +41,12 @@ void director_boot(struct director *director)
     line_stop(director);
     director->next_frame = director->now;
     director->script_size = 0;
-    director->music = (struct music){ .id = NO_TRACK, .requested = NONE, .loaded = NONE, .read = NONE,
-                                      .track = NONE, .battle_track = NONE };
+    director->music = (struct music){ .id = NO_TRACK,
+                                      .requested = NONE,
+                                      .loaded = NONE,
+                                      .read = NONE,
+                                      .track = NONE,
+                                      .battle_track = NONE };
     const uint8_t level = director->levels.configured;
     director->levels = (struct levels){ level, level, level, .duck_percent = 100 };
     for (int index = 0; index < RING_CUES; index++)
@@ -93,8 +98,8 @@ static bool parse_vsyncs(const char *const *values, int option, int32_t *vsyncs,
     const long value = strtol(values[option], &end, 10);
     *vsyncs = (int32_t)value;
     return (end != values[option] && !*end && value >= 0 && value <= MAX_OPTION_VSYNCS) ||
-           keyon_fail(error, "%s is \"%s\"; it takes a whole number from 0 to %d", options[option].name,
-                      values[option], MAX_OPTION_VSYNCS);
+           keyon_fail(error, "%s is \"%s\"; it takes a whole number from 0 to %d",
+                      options[option].name, values[option], MAX_OPTION_VSYNCS);
 }
 
 static keyon_device *create(const keyon_host *host, const char *const *values, keyon_error *error)
@@ -187,9 +192,14 @@ static int64_t read_probe(keyon_device *device, int32_t voice, uint32_t probe)
     const struct director *d = director_of(device);
     const struct music *m = &d->music;
     const int32_t values[KEYON_COUNT(probe_names) - 1] = {
-        m->id, m->requested, m->loaded, m->stage, m->settle, m->flags, m->track, m->battle_track,
-        m->battle_set, d->levels.configured, d->levels.live, d->step, d->script_size,
-        m->scene_phase != SCENE_LOADED, d->line.phase,
+        m->id,          m->requested,
+        m->loaded,      m->stage,
+        m->settle,      m->flags,
+        m->track,       m->battle_track,
+        m->battle_set,  d->levels.configured,
+        d->levels.live, d->step,
+        d->script_size, m->scene_phase != SCENE_LOADED,
+        d->line.phase,
     };
     return values[probe];
 }
@@ -216,15 +226,19 @@ static const void *extension(const keyon_device *device, const char *name)
     static const keyon_probes probes = { 0, NULL, probe_names, read_probe };
     static const keyon_events events = { event_kinds, listen };
     static const struct extension extensions[] = {
-        { KEYON_EXT_TIMER, &timer },   { KEYON_EXT_TRACK, &track }, { KEYON_EXT_PROBES, &probes },
-        { KEYON_EXT_EVENTS, &events }, { KEYON_EXT_STATE, &legaia_saving }, { 0 },
+        { KEYON_EXT_TIMER, &timer },         { KEYON_EXT_TRACK, &track },
+        { KEYON_EXT_PROBES, &probes },       { KEYON_EXT_EVENTS, &events },
+        { KEYON_EXT_STATE, &legaia_saving }, { 0 },
     };
     (void)device;
     return find_extension(extensions, name);
 }
 
 static const keyon_need needs[] = {
-    { "libsnd", KEYON_EXT_LIBSND }, { "libsnd", KEYON_EXT_TRACK }, { "psx_spu", NULL }, { 0 },
+    { "libsnd", KEYON_EXT_LIBSND },
+    { "libsnd", KEYON_EXT_TRACK },
+    { "psx_spu", NULL },
+    { 0 },
 };
 
 const keyon_class legaia_class = {

@@ -155,7 +155,8 @@ bool music_operate(struct director *director, int16_t operand, uint8_t sub_op); 
 void music_load_scene(struct director *director);
 void music_enter_battle(struct director *director);
 void music_leave_battle(struct director *director);
-bool music_play_alone(struct director *director, const keyon_bytes parts[PARTS], keyon_error *error);
+bool music_play_alone(struct director *director, const keyon_bytes parts[PARTS],
+                      keyon_error *error);
 
 /* script.c */
 bool script_append(struct director *director, keyon_bytes code, keyon_error *error);

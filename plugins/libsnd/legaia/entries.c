@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../core/registers.h"
 #include "director.h"
 
 enum { REVERB_AREA_AT = 0xF204 * 8, SIDE_ENTRIES = 1072 };
@@ -59,7 +60,8 @@ bool bank_slot_exists(int slot)
 bool bank_spares_reverb(int slot, keyon_bytes vh)
 {
     keyon_vab vab;
-    return keyon_vab_parse(&vab, vh, NULL) && slot_addresses[slot] + vab.body_size <= REVERB_AREA_AT;
+    return keyon_vab_parse(&vab, vh, NULL) &&
+           slot_addresses[slot] + vab.body_size <= REVERB_AREA_AT;
 }
 
 /* An empty `vb` means that the body follows the header. */
@@ -74,18 +76,21 @@ bool bank_load(struct director *director, int slot, keyon_bytes vh, keyon_bytes 
     if (vb.size < vab.body_size)
         return keyon_fail(error, "the bank's body is cut short: %zu of %u bytes", vb.size,
                           (unsigned)vab.body_size);
+    if (slot_addresses[slot] + vab.body_size > SPU_RAM_BYTES)
+        return keyon_fail(error, "a bank of %u bytes does not fit in SPU memory from slot %d",
+                          (unsigned)vab.body_size, slot);
 
     const keyon_libsnd_link *lib = director->lib;
     lib->SsVabClose(director->snd, slot);
     lib->SsVabTransCompleted(director->snd, 1);
-    if (lib->SsVabOpenHeadSticky(director->snd, vh, slot, slot_addresses[slot]) != slot)
-        return keyon_fail(error, "a bank of %u bytes does not fit in SPU memory from slot %d",
-                          (unsigned)vab.body_size, slot);
+    lib->SsVabOpenHeadSticky(director->snd, vh, slot, slot_addresses[slot]);
     lib->SsVabTransBody(director->snd, vb, slot);
     lib->SsVabTransCompleted(director->snd, 1);
     if (!bank_spares_reverb(slot, vh))
-        director_warn(director, "the bank in slot %d reaches into the reverb's work area, "
-                      "which overwrites its last samples", slot);
+        director_warn(director,
+                      "the bank in slot %d reaches into the reverb's work area, "
+                      "which overwrites its last samples",
+                      slot);
     return true;
 }
 

@@ -27,7 +27,8 @@ static size_t gather(const struct view *view, unsigned channel, uint32_t frames,
     uint8_t spare[XA_USED_BYTES];
     size_t size = 0;
     uint64_t found = 0;
-    for (uint64_t at = view->start + framing; found < frames && room - size >= XA_USED_BYTES; at += view->sector_bytes) {
+    for (uint64_t at = view->start + framing; found < frames && room - size >= XA_USED_BYTES;
+         at += view->sector_bytes) {
         uint8_t *sector = out ? out + size : spare;
         if (view->file.read(view->file.context, at, sector, XA_USED_BYTES) < XA_USED_BYTES)
             break;
@@ -45,7 +46,8 @@ bool line_start(struct director *director, keyon_file clip, unsigned channel, ui
     const struct view view = view_open(clip);
     if (view.sector_bytes == 0)
         return keyon_fail(error, "the clip is not made of 2336-byte or 2352-byte CD sectors");
-    const uint32_t frames = vsyncs && vsyncs < UINT32_MAX / VSYNC_FRAMES ? vsyncs * VSYNC_FRAMES : UINT32_MAX;
+    const uint32_t frames =
+        vsyncs && vsyncs < UINT32_MAX / VSYNC_FRAMES ? vsyncs * VSYNC_FRAMES : UINT32_MAX;
     size_t size = gather(&view, channel, frames, NULL, MAX_HELD_BYTES + XA_USED_BYTES);
     if (size == 0)
         return keyon_fail(error, "the clip has no XA audio on channel %u", channel);
@@ -73,7 +75,8 @@ static bool feed(struct director *director)
     const keyon_input *input = director->wiring.cd.table;
     const uint32_t whole = director->step * VSYNC_FRAMES;
     uint32_t given = 0;
-    while (given < whole && line->frames_left > 0 && (line->fed < line->decoded || line->at < line->size)) {
+    while (given < whole && line->frames_left > 0 &&
+           (line->fed < line->decoded || line->at < line->size)) {
         if (line->fed == line->decoded) {
             line->decoded = xa_decode(&line->decoder, line->sectors + line->at, line->frames);
             line->at += XA_USED_BYTES;

@@ -64,7 +64,8 @@ static void close_track(struct director *director, int32_t *track)
     *track = NONE;
 }
 
-static int32_t open_track(struct director *director, int slot, int32_t bank_entry, int32_t score_entry)
+static int32_t open_track(struct director *director, int slot, int32_t bank_entry,
+                          int32_t score_entry)
 {
     const struct entry *entry = entry_with(director, score_entry, PART_SEQ);
     if (!entry || !bank_load_entry(director, slot, bank_entry))

@@ -22,7 +22,8 @@ static bool script_is_valid(keyon_bytes code, keyon_error *error)
             return keyon_fail(error, "the instruction at offset %zu is cut short", at);
         const uint16_t kind = load_le16(instruction + 1);
         if (instruction[0] == OPCODE_CUE && kind != CUE_PUSH && kind != CUE_DELAY)
-            return keyon_fail(error, "opcode 36 at offset %zu has kind %04X; only 8000 and 8004 are known",
+            return keyon_fail(error,
+                              "opcode 36 at offset %zu has kind %04X; only 8000 and 8004 are known",
                               at, kind);
     }
     return true;

@@ -68,11 +68,14 @@ static void walk_line(struct state *s, struct line *line)
     xa_walk_state(s, &line->decoder);
     keyon_bytes frames = { (const uint8_t *)(line->frames + line->fed),
                            (line->decoded - line->fed) * sizeof(keyon_frame) };
-    keyon_bytes sectors = { line->sectors ? line->sectors + line->at : NULL, line->size - line->at };
+    keyon_bytes sectors = { line->sectors ? line->sectors + line->at : NULL,
+                            line->size - line->at };
     state_blob(s, &frames, sizeof line->frames);
     state_blob(s, &sectors, MAX_HELD_BYTES);
-    state_require(s, line->phase <= LINE_PLAYING && frames.size % sizeof(keyon_frame) == 0 &&
-                      sectors.size % XA_USED_BYTES == 0, "XA line");
+    state_require(s,
+                  line->phase <= LINE_PLAYING && frames.size % sizeof(keyon_frame) == 0 &&
+                      sectors.size % XA_USED_BYTES == 0,
+                  "XA line");
     if (!s->loading || s->failed)
         return;
     memcpy(line->frames, frames.data, frames.size);
@@ -104,8 +107,10 @@ static void walk(struct state *s, struct director *director)
     STATE_FIELD(s, director->next_frame);
     STATE_FIELD(s, director->step);
     state_bool(s, &director->mono);
-    state_require(s, director->now < (keyon_time)1 << 46 &&
-                      director->next_frame - director->now <= MAX_STEP * VSYNC_FRAMES, "time");
+    state_require(s,
+                  director->now < (keyon_time)1 << 46 &&
+                      director->next_frame - director->now <= MAX_STEP * VSYNC_FRAMES,
+                  "time");
     state_require(s, director->step >= 1 && director->step <= MAX_STEP, "step");
 
     keyon_bytes script = { director->script, director->script_size };

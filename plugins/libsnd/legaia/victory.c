@@ -14,13 +14,16 @@ bool victory_read_tables(struct director *director, keyon_bytes executable, keyo
     if (executable.size < 8 || memcmp(executable.data, "PS-X EXE", 8) != 0)
         return keyon_fail(error, "not a PS1 executable: it does not start with \"PS-X EXE\"");
     if (executable.size < POSES_AT + sizeof victory->poses)
-        return keyon_fail(error, "the executable has %zu bytes, too few for SCUS_942.54", executable.size);
+        return keyon_fail(error, "the executable has %zu bytes, too few for SCUS_942.54",
+                          executable.size);
     /* The fourth row may be unused, so only the party's three identify the game. */
     for (int index = 0; index < 3 * CHARACTER_POSES; index++) {
         const uint8_t pose = executable.data[POSES_AT + index];
         if (pose < FIRST_POSE || pose >= FIRST_POSE + POSES)
-            return keyon_fail(error, "the executable has no pose table at offset 0x%X; only the US "
-                              "release, SCUS_942.54, is known", POSES_AT);
+            return keyon_fail(error,
+                              "the executable has no pose table at offset 0x%X; only the US "
+                              "release, SCUS_942.54, is known",
+                              POSES_AT);
     }
     memcpy(director->cues.fixed, executable.data + CUES_AT, sizeof director->cues.fixed);
     memcpy(victory->clips, executable.data + CLIPS_AT, sizeof victory->clips);
@@ -54,7 +57,9 @@ struct victory_pick victory_pick(struct victory *victory, int character, int32_t
     const int pair = draw(victory, 4) < weak_quarters[tier] ? PAIR_WEAK : draw(victory, 2);
     const int pose = victory->poses[character - 1][2 * pair + draw(victory, 2)];
     const bool known = pose >= FIRST_POSE && pose < FIRST_POSE + POSES;
-    return (struct victory_pick){ tier, pose, known ? victory->clips[character - 1][pose - FIRST_POSE] - 1 : NONE };
+    return (struct victory_pick){ tier, pose,
+                                  known ? victory->clips[character - 1][pose - FIRST_POSE] - 1
+                                        : NONE };
 }
 
 bool victory_play(struct director *director, keyon_bytes vh, keyon_bytes vb, keyon_error *error)

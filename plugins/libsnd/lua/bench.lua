@@ -31,12 +31,19 @@ local function render()
   local folder <close> = scratch.new()
   local bank, output = files.join(files.folder(score), "std0.vh"), folder.path .. "/gogo.wav"
   local seconds = tostring(SECONDS)
-  local cpu_seconds = bench.process("render", score, "--bank", bank, "--seconds", seconds, "-j", "1", "-o", output)
+  local cpu_seconds =
+    bench.process("render", score, "--bank", bank, "--seconds", seconds, "-j", "1", "-o", output)
   verify(assert(files.read(output)), assert(files.read(census)))
   return { audio_seconds = SECONDS, cpu_seconds = cpu_seconds }
 end
 
 ---@type keyon.Benchmark[]
 return {
-  { name = "libsnd/render", title = "SEQ and VAB to WAV, whole process", target = 600, peer = 197, run = render },
+  {
+    name = "libsnd/render",
+    title = "SEQ and VAB to WAV, whole process",
+    target = 600,
+    peer = 197,
+    run = render,
+  },
 }

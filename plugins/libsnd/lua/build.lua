@@ -141,9 +141,21 @@ end
 ---@return string
 local function tone_record(tone, program)
   return ("<BBBBBBBBxxxxBBxxI2I2I2I2xxxxxxxx"):pack(
-    tone.priority or 0, tone.mode or 0, tone.volume or 127, tone.pan or 64, tone.centre or 84,
-    tone.shift or 0, tone.lowest or 0, tone.highest or 127, tone.bend_down or 2, tone.bend_up or 2,
-    tone.adsr1 or 0x80ff, tone.adsr2 or 0x5fc8, program, tone.sample or 1)
+    tone.priority or 0,
+    tone.mode or 0,
+    tone.volume or 127,
+    tone.pan or 64,
+    tone.centre or 84,
+    tone.shift or 0,
+    tone.lowest or 0,
+    tone.highest or 127,
+    tone.bend_down or 2,
+    tone.bend_up or 2,
+    tone.adsr1 or 0x80ff,
+    tone.adsr2 or 0x5fc8,
+    program,
+    tone.sample or 1
+  )
 end
 
 --- Makes a bank. A VAB file is the header followed by the body.
@@ -171,7 +183,19 @@ function build.bank(programs, samples)
   end
   local tables = table.concat(records) .. table.concat(pages) .. ("c512"):pack(table.concat(sizes))
   local body = table.concat(samples)
-  local head = ("<c4I4I4I4I2I2I2I2BBxxi4"):pack("pBAV", 7, 0, 32 + #tables + #body, 0xeeee, #pages, tone_count, #samples, 127, 64, -1)
+  local head = ("<c4I4I4I4I2I2I2I2BBxxi4"):pack(
+    "pBAV",
+    7,
+    0,
+    32 + #tables + #body,
+    0xeeee,
+    #pages,
+    tone_count,
+    #samples,
+    127,
+    64,
+    -1
+  )
   return head .. tables, body
 end
 

@@ -38,7 +38,12 @@ function Case:observe(rows)
   self.census:flush(self.tick, rows)
   for _, event in ipairs(self.events:take()) do
     if event.name == "mark" then
-      rows[#rows + 1] = ("%d\tmark\t%d\t%d\t%d"):format(self.tick, event.slot, event.track, event.value)
+      rows[#rows + 1] = ("%d\tmark\t%d\t%d\t%d"):format(
+        self.tick,
+        event.slot,
+        event.track,
+        event.value
+      )
     end
   end
 end
@@ -106,7 +111,11 @@ function Case:call(snd, name, arguments)
   end
   local results = { snd[name](snd, table.unpack(arguments)) }
   if #results > 0 then
-    self.rows[#self.rows + 1] = ("%d\tret\t%s\t%s"):format(self.tick, name, table.concat(results, "\t"))
+    self.rows[#self.rows + 1] = ("%d\tret\t%s\t%s"):format(
+      self.tick,
+      name,
+      table.concat(results, "\t")
+    )
   end
   local bank = results[1]
   if name:match("^SsVabOpenHead") and bank >= 0 then
@@ -162,7 +171,12 @@ local function first_mismatch(path, expected, rows, with_pcm)
       local got = (rows[index] or ""):lower()
       local excused = not with_pcm and row:match("^%d+\tpcm\t") and got:match("^%d+\tpcm\t")
       if got ~= row and not excused then
-        return ("%s:%d: expected %s, got %s"):format(path, number, quoted(line), quoted(rows[index]))
+        return ("%s:%d: expected %s, got %s"):format(
+          path,
+          number,
+          quoted(line),
+          quoted(rows[index])
+        )
       end
     end
   end
@@ -183,13 +197,21 @@ function calls.check(path)
 
   local machine <close> = keyon.machine({ quiet = true })
   local case = setmetatable({
-    path = path, machine = machine, profile = "4.7", census = census.new(), rows = {}, heads = {},
-    tick = 0, frames = 0, crc = 0,
+    path = path,
+    machine = machine,
+    profile = "4.7",
+    census = census.new(),
+    rows = {},
+    heads = {},
+    tick = 0,
+    frames = 0,
+    crc = 0,
   }, Case)
   for number, line in files.lines(text) do
     local ran, fault = pcall(case.run_line, case, line)
     if not ran then
-      return nil, ("%s:%d: %s"):format(path, number, (tostring(fault):gsub("^[^\n]-%.lua:%d+: ", "")))
+      return nil,
+        ("%s:%d: %s"):format(path, number, (tostring(fault):gsub("^[^\n]-%.lua:%d+: ", "")))
     end
   end
   if not case.snd then

@@ -75,8 +75,16 @@ function Census:columns(voice)
     end
   end
   return ("%d\t%s\t%x\t%04x\t%04x\t%04x\t%04x\t%04x\t%d"):format(
-    voice, bank, offset, registers[at + PITCH], registers[at + ADSR1], registers[at + ADSR2],
-    registers[at + LEFT], registers[at + RIGHT], mask_at(registers, EON) >> voice & 1)
+    voice,
+    bank,
+    offset,
+    registers[at + PITCH],
+    registers[at + ADSR1],
+    registers[at + ADSR2],
+    registers[at + LEFT],
+    registers[at + RIGHT],
+    mask_at(registers, EON) >> voice & 1
+  )
 end
 
 --- Appends a row for all that has happened since the last call.

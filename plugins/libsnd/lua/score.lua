@@ -6,7 +6,8 @@ local score = {}
 local DEPTH, HEAP_START, RAM_BYTES = 50, 0x1010, 0x80000
 
 --- Sony's reverb types, from 1, by the names that the `reverb` option takes.
-local ROOMS = { "room", "studio_a", "studio_b", "studio_c", "hall", "space", "echo", "delay", "pipe" }
+local ROOMS =
+  { "room", "studio_a", "studio_b", "studio_c", "hall", "space", "echo", "delay", "pipe" }
 
 --- The plain rooms, from the largest work area to the smallest.
 local FALLBACKS = { 4, 3, 1, 2 }
@@ -38,15 +39,27 @@ function score.check(piece)
   local track = parsed.tracks[(piece.sep_track or 0) + 1]
   local vb = piece.vb or piece.vh:sub(bank.header_size + 1)
   if not track then
-    return nil, ("the score has no track %d; its tracks are 0 to %d"):format(piece.sep_track, #parsed.tracks - 1)
+    return nil,
+      ("the score has no track %d; its tracks are 0 to %d"):format(
+        piece.sep_track,
+        #parsed.tracks - 1
+      )
   elseif track.error then
     return nil, track.error
   elseif bank.body_size > RAM_BYTES - HEAP_START then
-    return nil, ("the bank's samples take %d bytes, and the SPU has room for %d"):format(bank.body_size, RAM_BYTES - HEAP_START)
+    return nil,
+      ("the bank's samples take %d bytes, and the SPU has room for %d"):format(
+        bank.body_size,
+        RAM_BYTES - HEAP_START
+      )
   elseif #vb < bank.body_size then
     return nil, ("the bank's body is cut short: %d of %d bytes"):format(#vb, bank.body_size)
   end
-  return { score = piece.score:sub(1, parsed.size), is_sep = parsed.is_sep, vb = vb:sub(1, bank.body_size) }
+  return {
+    score = piece.score:sub(1, parsed.size),
+    is_sep = parsed.is_sep,
+    vb = vb:sub(1, bank.body_size),
+  }
 end
 
 --- The library silently refuses a room whose work area overlaps the bank.
@@ -63,7 +76,12 @@ local function open_room(machine, snd, wanted)
   local room = snd:SsUtGetReverbType()
   if room ~= wanted then
     local outcome = room == 0 and "without reverb" or "in " .. ROOMS[room]
-    machine:warn(("the bank reaches into the work area of reverb %s, which Sony's library would leave off; it plays %s"):format(ROOMS[wanted], outcome))
+    machine:warn(
+      ("the bank reaches into the work area of reverb %s, which Sony's library would leave off; it plays %s"):format(
+        ROOMS[wanted],
+        outcome
+      )
+    )
   end
   if room ~= 0 then
     snd:SsUtReverbOn()
@@ -94,7 +112,8 @@ function score.start(machine, piece)
   end
   snd:SsVabTransBody(parts.vb, 0)
   snd:SsVabTransCompleted(1)
-  local slot = parts.is_sep and snd:SsSepOpen(parts.score, 0, track + 1) or snd:SsSeqOpen(parts.score, 0)
+  local slot = parts.is_sep and snd:SsSepOpen(parts.score, 0, track + 1)
+    or snd:SsSeqOpen(parts.score, 0)
   local room = snd:probe(nil, "room")
   if room ~= 0 then
     open_room(machine, snd, room)

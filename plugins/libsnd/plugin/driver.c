@@ -18,7 +18,8 @@ static const keyon_option options[] = {
       "Whether a score plays at the library's rounding of its tempo, or as written." },
     { "reverb", "studio_c", ROOMS, "The room in which keyon render plays a score." },
     { "repair", "off", "off|on",
-      "Whether to play on where the library falls silent or loses step. keyon render turns it on." },
+      "Whether to play on where the library falls silent or loses step. keyon render turns it "
+      "on." },
     { "video", "ntsc", "ntsc|pal", "Whether tick modes 0 and 5 give 60 or 50 ticks a second." },
     { 0 },
 };
@@ -98,7 +99,8 @@ static keyon_device *create(const keyon_host *host, const char *const *values, k
             .host = host,
             .bus = host->link(host, "psx_spu", KEYON_EXT_BUS),
             .stems = host->link(host, "psx_spu", KEYON_EXT_STEMS),
-            .profile = strcmp(values[OPTION_PROFILE], "4.1") == 0 ? KEYON_LIBSND_4_1 : KEYON_LIBSND_4_7,
+            .profile =
+                strcmp(values[OPTION_PROFILE], "4.1") == 0 ? KEYON_LIBSND_4_1 : KEYON_LIBSND_4_7,
             .room = room_number(values[OPTION_REVERB]),
         };
         driver->snd = keyon_libsnd_create(&(keyon_libsnd_config){
@@ -188,8 +190,8 @@ static keyon_length length(keyon_device *device, keyon_time limit)
 {
     const struct driver *driver = driver_of(device);
     const uint64_t limit_ticks = limit / frames_in(driver, 1);
-    const keyon_libsnd_length found =
-        keyon_libsnd_measure(driver->snd, limit_ticks < INT32_MAX ? (uint32_t)limit_ticks : INT32_MAX);
+    const keyon_libsnd_length found = keyon_libsnd_measure(
+        driver->snd, limit_ticks < INT32_MAX ? (uint32_t)limit_ticks : INT32_MAX);
     const keyon_time lead = driver->timer.running ? next_tick(device) - driver->now : 0;
     const keyon_ending ending = found.loop_ticks ? KEYON_LOOPS : KEYON_ENDS;
     return (keyon_length){
@@ -234,15 +236,21 @@ static int64_t read_probe(keyon_device *device, int32_t voice, uint32_t probe)
         return probe == 0 ? (int)keyon_libsnd_rate(driver->snd) : driver->room;
     const keyon_libsnd_voice v = keyon_libsnd_get_voice(driver->snd, voice);
     const int values[KEYON_COUNT(voice_probes) - 1] = {
-        v.held, v.slot < KEYON_LIBSND_SLOTS ? v.slot : -1, v.track, v.channel, v.bank, v.program,
-        v.tone, v.key, v.velocity, v.priority, v.level, v.age,
+        v.held,     v.slot < KEYON_LIBSND_SLOTS ? v.slot : -1,
+        v.track,    v.channel,
+        v.bank,     v.program,
+        v.tone,     v.key,
+        v.velocity, v.priority,
+        v.level,    v.age,
     };
     return values[probe];
 }
 
 static const keyon_event_kind event_kinds[] = {
-    [KEYON_LIBSND_NOTE] = { "note", { "slot", "track", "key", "velocity" },
-                            "A score's note has found a tone; the unit is its channel. It is heard from the next tick." },
+    [KEYON_LIBSND_NOTE] = { "note",
+                            { "slot", "track", "key", "velocity" },
+                            "A score's note has found a tone; the unit is its channel. It is heard "
+                            "from the next tick." },
     [KEYON_LIBSND_MARK] = { "mark", { "slot", "track", "value" }, "Sony's mark callback." },
     [KEYON_LIBSND_LOOP] = { "loop", { "slot", "track", "endless" }, "A track has jumped back." },
     [KEYON_LIBSND_END] = { "end", { "slot", "track" }, "A track has ended." },
@@ -253,7 +261,8 @@ static void listen(keyon_device *device, keyon_listener listener)
 {
     struct driver *driver = driver_of(device);
     driver->listener = listener;
-    keyon_libsnd_listen(driver->snd, (keyon_listener){ listener.event ? pass_event : NULL, driver });
+    keyon_libsnd_listen(driver->snd,
+                        (keyon_listener){ listener.event ? pass_event : NULL, driver });
 }
 
 /* ---- State: a section for the timer, then the core's ---- */
@@ -267,7 +276,8 @@ static void walk_timer(struct state *s, struct driver *driver)
     STATE_FIELD(s, driver->timer.ticks);
     state_bool(s, &driver->timer.running);
     state_bool(s, &driver->timer.manual);
-    state_require(s, driver->now < far && driver->timer.origin < far && driver->timer.ticks < far, "time");
+    state_require(s, driver->now < far && driver->timer.origin < far && driver->timer.ticks < far,
+                  "time");
     state_end(s);
 }
 
@@ -285,7 +295,8 @@ static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
     struct driver loaded = *driver_of(device);
     struct state s = state_loader(state, error);
     walk_timer(&s, &loaded);
-    if (s.failed || !keyon_libsnd_load(loaded.snd, (keyon_bytes){ state.data + s.at, state.size - s.at }, error))
+    if (s.failed || !keyon_libsnd_load(
+                        loaded.snd, (keyon_bytes){ state.data + s.at, state.size - s.at }, error))
         return false;
     /* No tick is ever left overdue, and none is far off. */
     const keyon_time due = next_tick((keyon_device *)&loaded);
@@ -335,12 +346,18 @@ static const void *extension(const keyon_device *device, const char *name)
 {
     static const keyon_timer timer = { next_tick, advance };
     static const keyon_track track = { length };
-    static const keyon_probes probes = { KEYON_LIBSND_VOICES, voice_probes, device_probes, read_probe };
+    static const keyon_probes probes = { KEYON_LIBSND_VOICES, voice_probes, device_probes,
+                                         read_probe };
     static const keyon_events events = { event_kinds, listen };
     static const keyon_saving saving = { save, load };
     static const struct extension extensions[] = {
-        { KEYON_EXT_TIMER, &timer },   { KEYON_EXT_TRACK, &track },  { KEYON_EXT_PROBES, &probes },
-        { KEYON_EXT_EVENTS, &events }, { KEYON_EXT_STATE, &saving }, { KEYON_EXT_LIBSND, &link_table }, { 0 },
+        { KEYON_EXT_TIMER, &timer },
+        { KEYON_EXT_TRACK, &track },
+        { KEYON_EXT_PROBES, &probes },
+        { KEYON_EXT_EVENTS, &events },
+        { KEYON_EXT_STATE, &saving },
+        { KEYON_EXT_LIBSND, &link_table },
+        { 0 },
     };
     (void)device;
     return find_extension(extensions, name);

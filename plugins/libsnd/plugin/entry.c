@@ -2,11 +2,7 @@
 #include "parts.h"
 
 static const keyon_class *const classes[] = {
-    &libsnd_class,
-    &legaia_class,
-    &psx_xa_class,
-    &psx_sample_class,
-    NULL,
+    &libsnd_class, &legaia_class, &psx_xa_class, &psx_sample_class, NULL,
 };
 
 static const keyon_method *const functions[] = {

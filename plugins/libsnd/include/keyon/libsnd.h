@@ -15,8 +15,8 @@ KEYON_BEGIN_C
 
 enum {
     KEYON_VAB_PROGRAMS = 128,
-    KEYON_VAB_TONES = 16,   /* in one program */
-    KEYON_VAB_NOISE = 255,  /* the sample number that stands for noise */
+    KEYON_VAB_TONES = 16,  /* in one program */
+    KEYON_VAB_NOISE = 255, /* the sample number that stands for noise */
     KEYON_VAB_MAX_HEADER_BYTES = 32 + 128 * 16 + 128 * 512 + 512,
 };
 
