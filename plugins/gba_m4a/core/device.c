@@ -10,6 +10,10 @@ static void power_on(struct console *console)
     console->heard = true;
     console->variant = GBA_M4A_BIOS;
     store_le16(console->hardware.io + REG_SOUNDBIAS, BIAS_AT_REST);
+    /* A note never resets a square's step, so a song may find it at any. Of the eight, this one
+     * gives output closest to the recordings of mGBA. */
+    console->hardware.psg.generators[SQUARE_1].phase = 1;
+    console->hardware.psg.generators[SQUARE_2].phase = 1;
 }
 
 static bool check_config(const gba_m4a_config *config, keyon_error *error)

@@ -8,7 +8,6 @@
 enum {
     MAX_FRAME_SAMPLES = GBA_M4A_MAX_RATE_HZ / 59 + 1,
     ECHO_FRAMES = 1 << 17, /* 16 video frames at the highest rate */
-    MIN_SINC_TAPS = 16,
     MAX_SINC_TAPS = 128,
     SINC_SIZES = (MAX_SINC_TAPS - MIN_SINC_TAPS) / LANES + 1,
     SINC_ROWS = (1 << SINC_PHASE_BITS) + 1,

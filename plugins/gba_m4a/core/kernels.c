@@ -8,6 +8,7 @@
 typedef float floats VECTOR;
 typedef int32_t ints VECTOR;
 typedef uint32_t words VECTOR;
+typedef float four_floats __attribute__((vector_size(16)));
 typedef int16_t __attribute__((may_alias)) half_word;
 
 /* ---- The 8-bit mixer ---- */
@@ -139,66 +140,75 @@ static void add_steps(struct band *band, const struct ripple_table *table, struc
     }
 }
 
-static void drain(struct band *band, void *out, bool floating, unsigned dc_shift, size_t n)
+static void drain(struct band *band, void *restrict out, bool floating, unsigned dc_shift, size_t n)
 {
-    uint32_t *right = band->ripples[RIGHT], *left = band->ripples[LEFT], *jumps = band->jumps;
+    int32_t levels[SIDES][CHUNK_FRAMES];
     uint32_t pair = band->drained;
-    for (size_t i = 0; i < n; i++)
-        jumps[i] = pair += jumps[i];
-    band->drained = pair;
-    for (size_t i = 0; i < n; i++) {
-        right[i] += (uint32_t)pair_right(jumps[i]) << RIPPLE_BITS;
-        left[i] += (uint32_t)pair_left(jumps[i]) << RIPPLE_BITS;
-    }
-
     int64_t dc_right = band->dc[RIGHT], dc_left = band->dc[LEFT];
     for (size_t i = 0; i < n; i++) {
-        const int64_t ac_right = (int32_t)right[i] - (dc_right >> dc_shift);
-        const int64_t ac_left = (int32_t)left[i] - (dc_left >> dc_shift);
+        pair += band->jumps[i];
+        const uint32_t right =
+            band->ripples[RIGHT][i] + ((uint32_t)pair_right(pair) << RIPPLE_BITS);
+        const uint32_t left = band->ripples[LEFT][i] + ((uint32_t)pair_left(pair) << RIPPLE_BITS);
+        const int64_t ac_right = (int32_t)right - (dc_right >> dc_shift);
+        const int64_t ac_left = (int32_t)left - (dc_left >> dc_shift);
         dc_right += ac_right;
         dc_left += ac_left;
-        right[i] = (uint32_t)ac_right;
-        left[i] = (uint32_t)ac_left;
+        levels[RIGHT][i] = (int32_t)ac_right;
+        levels[LEFT][i] = (int32_t)ac_left;
     }
+    band->drained = pair;
     band->dc[RIGHT] = dc_right;
     band->dc[LEFT] = dc_left;
 
     if (floating) {
         const float scale = 1.0F / (FULL_SCALE_LEVEL << RIPPLE_BITS);
         keyon_float_frame *frames = out;
-        for (size_t i = 0; i < n; i++)
-            frames[i] = (keyon_float_frame){ (float)(int32_t)left[i] * scale,
-                                             (float)(int32_t)right[i] * scale };
+        for (size_t i = 0; i < n; i++) {
+            frames[i].left = (float)levels[LEFT][i] * scale;
+            frames[i].right = (float)levels[RIGHT][i] * scale;
+        }
     } else {
-        enum { SHIFT = RIPPLE_BITS - LEVEL_TO_SAMPLE_SHIFT, HALF = 1 << (SHIFT - 1) };
+        enum { SHIFT = RIPPLE_BITS - LEVEL_TO_SAMPLE_SHIFT };
         keyon_frame *frames = out;
-        for (size_t i = 0; i < n; i++)
-            frames[i] = (keyon_frame){ saturate16((int32_t)(left[i] + HALF) >> SHIFT),
-                                       saturate16((int32_t)(right[i] + HALF) >> SHIFT) };
+        for (size_t i = 0; i < n; i++) {
+            frames[i].left = saturate16(((levels[LEFT][i] >> (SHIFT - 1)) + 1) >> 1);
+            frames[i].right = saturate16(((levels[RIGHT][i] >> (SHIFT - 1)) + 1) >> 1);
+        }
     }
 }
 
 /* ---- The hi-fi mixer ---- */
 
-static void resample(float *restrict out, const float *restrict data, struct sinc sinc,
-                     uint64_t position, uint64_t step, size_t n)
+static inline void convolve(float *restrict out, const float *restrict data, const floats *rows,
+                            size_t vectors, uint64_t position, uint64_t step, size_t n)
 {
     enum { BLEND_BITS = 32 - SINC_PHASE_BITS };
-    const size_t vectors = sinc.taps / LANES;
     for (size_t i = 0; i < n; i++, position += step) {
         const floats *samples = (const floats *)(data + (position >> 32));
-        const floats *early =
-            (const floats *)sinc.rows + ((uint32_t)position >> BLEND_BITS) * vectors;
+        const floats *early = rows + ((uint32_t)position >> BLEND_BITS) * vectors;
         const floats *late = early + vectors;
         const float blend =
             (float)(int32_t)(position & ((1 << BLEND_BITS) - 1)) / (1 << BLEND_BITS);
-        floats sum = { 0 };
-        for (size_t v = 0; v < vectors; v++)
+        floats sum = samples[0] * (early[0] + (late[0] - early[0]) * blend);
+        for (size_t v = 1; v < vectors; v++)
             sum += samples[v] * (early[v] + (late[v] - early[v]) * blend);
-        sum += __builtin_shufflevector(sum, sum, 4, 5, 6, 7, 0, 1, 2, 3);
-        sum += __builtin_shufflevector(sum, sum, 2, 3, 0, 1, 6, 7, 4, 5);
-        out[i] = sum[0] + sum[1];
+        const four_floats half = __builtin_shufflevector(sum, sum, 0, 1, 2, 3) +
+                                 __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
+        const four_floats quarter = half + __builtin_shufflevector(half, half, 2, 3, 2, 3);
+        out[i] = quarter[0] + quarter[1];
     }
+}
+
+static void resample(float *out, const float *data, struct sinc sinc, uint64_t position,
+                     uint64_t step, size_t n)
+{
+    /* Most samples play below the output rate, and their filter unrolls. */
+    const floats *rows = (const floats *)sinc.rows;
+    if (sinc.taps == MIN_SINC_TAPS)
+        convolve(out, data, rows, MIN_SINC_TAPS / LANES, position, step, n);
+    else
+        convolve(out, data, rows, sinc.taps / LANES, position, step, n);
 }
 
 static void add_ramped(float *restrict out, const float *restrict in, struct ramp ramp, size_t n)

@@ -13,7 +13,7 @@ struct taps {
     uint32_t weights[RING_BYTES];
 };
 
-enum { SINC_PHASE_BITS = 6 };
+enum { SINC_PHASE_BITS = 6, MIN_SINC_TAPS = 16 };
 
 /* A windowed sinc of `taps` taps, a multiple of LANES, with 2^SINC_PHASE_BITS + 1 rows. */
 struct sinc {

@@ -1,4 +1,5 @@
 /* The four PSG channels. Registers and rates follow GBATEK, and sequencing follows mGBA. */
+#include <limits.h>
 #include <string.h>
 
 #include "hardware.h"
@@ -152,7 +153,7 @@ static void trigger(struct psg *psg, const uint8_t *io, unsigned channel)
     if (generator->length == 0)
         generator->length = (uint16_t)longest_length(channel);
     if (channel == NOISE)
-        generator->phase = io[at.frequency] & NOISE_NARROW ? 0x7F : 0x7FFF;
+        generator->phase = io[at.frequency] & NOISE_NARROW ? 0x7F << 1 : 0x7FFF << 1;
     if (channel == SQUARE_1) {
         psg->sweep_frequency = psg->square_frequency;
         psg->sweep_wait = (uint8_t)sweep_period(io);
@@ -193,99 +194,140 @@ void m4a_psg_write(struct psg *psg, uint8_t *io, unsigned offset, uint8_t value)
 
 /* ---- Generators ---- */
 
-/* All that a generator needs during a block. */
-struct shape {
-    unsigned channel;
+/* A generator on its way through a block. `kind` is a constant wherever it is passed. */
+struct runner {
+    uint32_t period, next; /* the time of its next step */
+    unsigned phase;
     unsigned volume;     /* the wave's is in quarters */
     unsigned duty;       /* a bit for each of a square's steps */
     const uint8_t *wave; /* `last + 1` nibbles */
     unsigned last;
-    unsigned width; /* of the noise register */
+    unsigned reach; /* the shifts after which the noise's feedback falls out */
 };
 
-static struct shape shape_of(const struct psg *psg, const uint8_t *io, unsigned channel)
+#define SPECIALISED static inline __attribute__((always_inline))
+
+static struct runner runner_of(const struct psg *psg, const uint8_t *io, unsigned channel,
+                               uint32_t from)
 {
     static const uint8_t duties[] = { 0x80, 0x81, 0xE1, 0x7E };
     static const uint8_t quarters[] = { 0, 4, 2, 1, 3, 3, 3, 3 };
     const struct psg_registers at = psg_registers(channel);
+    const struct generator *generator = &psg->generators[channel];
     const struct nibbles played = played_nibbles(io);
-    return (struct shape){
-        .channel = channel,
-        .volume =
-            channel == WAVE ? quarters[io[at.envelope] >> 5] : psg->generators[channel].volume,
+    return (struct runner){
+        .period = step_cycles(psg, io, channel),
+        .next = from + generator->wait_cycles,
+        .phase = generator->phase,
+        .volume = channel == WAVE ? quarters[io[at.envelope] >> 5] : generator->volume,
         .duty = duties[io[at.length] >> 6],
         .wave = psg->wave + played.first,
         .last = played.count - 1,
-        .width = io[at.frequency] & NOISE_NARROW ? 7 : 15,
+        .reach = io[at.frequency] & NOISE_NARROW ? 6 : 14,
     };
 }
 
-/* Bit 15 of the noise's phase keeps the last bit that fell out. */
-enum { NOISE_OUT_BIT = 15 };
-
-static inline unsigned advanced(const struct shape *shape, unsigned phase, uint32_t steps)
+/* The noise's phase is its shift register, above the last bit that fell out of it. */
+static inline unsigned shifted(unsigned phase, unsigned reach, unsigned shifts)
 {
-    if (shape->channel != NOISE)
-        return (phase + steps) & 63;
-    /* Feedback enters at the top two bits, so it takes `width - 1` shifts to fall out. */
-    while (steps > 0) {
-        const unsigned shifts = steps < shape->width - 1 ? steps : shape->width - 1;
-        const unsigned fallen = phase & ((1U << shifts) - 1);
-        phase = (phase & 0x7FFF) >> shifts ^ (fallen ^ fallen << 1) << (shape->width - 1 - shifts);
-        phase |= fallen >> (shifts - 1) << NOISE_OUT_BIT;
-        steps -= shifts;
-    }
-    return phase;
+    const unsigned fallen = phase & ((2U << shifts) - 2);
+    return phase >> shifts ^ (fallen ^ fallen << 1) << (reach - shifts);
 }
 
-static inline unsigned output(const struct shape *shape, unsigned phase)
+SPECIALISED void advance(struct runner *runner, unsigned kind, uint32_t steps)
 {
-    if (shape->channel == WAVE)
-        return shape->wave[phase & shape->last] * shape->volume >> 2;
-    if (shape->channel == NOISE)
-        return (phase >> NOISE_OUT_BIT) * shape->volume;
-    return (shape->duty >> (phase & 7) & 1) * shape->volume;
+    runner->next += steps * runner->period;
+    if (kind != NOISE) {
+        runner->phase += steps;
+        return;
+    }
+    for (; steps > runner->reach; steps -= runner->reach)
+        runner->phase = shifted(runner->phase, runner->reach, runner->reach);
+    runner->phase = shifted(runner->phase, runner->reach, steps);
+}
+
+SPECIALISED void advance_to(struct runner *runner, unsigned kind, uint32_t time)
+{
+    if (runner->next < time)
+        advance(runner, kind, (time - 1 - runner->next) / runner->period + 1);
+}
+
+SPECIALISED unsigned output(const struct runner *runner, unsigned kind)
+{
+    if (kind == WAVE)
+        return runner->wave[runner->phase & runner->last] * runner->volume >> 2;
+    return ((kind == NOISE ? runner->phase : runner->duty >> (runner->phase & 7)) & 1) *
+           runner->volume;
+}
+
+struct listing {
+    struct step *next;
+    unsigned value;
+};
+
+static inline void list(struct listing *listing, uint32_t time, unsigned value)
+{
+    *listing->next = (struct step){ time, value };
+    listing->next += value != listing->value;
+    listing->value = value;
+}
+
+SPECIALISED size_t list_steps(struct runner *runner, unsigned kind, struct block block,
+                              struct step *steps)
+{
+    const uint32_t cell = 1U << block.shift;
+    struct listing listing = { steps, UINT_MAX };
+    list(&listing, block.from, output(runner, kind));
+    if (runner->period >= cell) {
+        while (runner->next < block.to) {
+            const uint32_t time = runner->next;
+            advance(runner, kind, 1);
+            list(&listing, time, output(runner, kind));
+        }
+    } else if (runner->next < block.to) {
+        /* Steps that share a cell are heard as one. Whole cells need no division. */
+        const uint32_t fewest = cell / runner->period, span = fewest * runner->period;
+        uint32_t time = runner->next & -cell;
+        advance_to(runner, kind, time + cell < block.to ? time + cell : block.to);
+        list(&listing, time, output(runner, kind));
+        for (time += cell; time + cell <= block.to; time += cell) {
+            advance(runner, kind, fewest + (runner->next + span < time + cell));
+            list(&listing, time, output(runner, kind));
+        }
+        advance_to(runner, kind, block.to);
+        list(&listing, time, output(runner, kind));
+    }
+    return (size_t)(listing.next - steps);
 }
 
 size_t m4a_psg_run(struct psg *psg, const uint8_t *io, unsigned channel, const struct block *block,
                    struct step *steps)
 {
     struct generator *generator = &psg->generators[channel];
-    if (!generator->on)
+    /* In mGBA's output, a wave that stops stays at its last level. */
+    const bool holds = channel == WAVE && steps && io[REG_SOUNDCNT_X] & MASTER_ENABLE;
+    if (!generator->on && !holds)
         return 0;
-    const struct shape shape = shape_of(psg, io, channel);
-    const uint32_t period = step_cycles(psg, io, channel), to = block->to;
-    const uint32_t cell = 1U << block->shift;
-    uint32_t next = block->from + generator->wait_cycles;
-    unsigned phase = generator->phase;
-    size_t count = 0;
+    /* The driver leaves the noise running at volume 0, and the next trigger resets it anyway. */
+    const unsigned slope = io[psg_registers(NOISE).envelope] & 15;
+    if (channel == NOISE && generator->volume == 0 && slope <= ENVELOPE_UP)
+        return 0;
 
-    if (steps && shape.volume > 0) {
-        unsigned last = output(&shape, phase);
-        steps[count++] = (struct step){ block->from, last };
-        /* Steps that share a cell are heard as one. */
-        const uint32_t fewest = cell / period;
-        while (next < to) {
-            uint32_t time = next, taken = 1;
-            if (period < cell) {
-                time = next & -cell;
-                taken = fewest + (next + fewest * period < time + cell);
-                if (time < block->from || time + cell > to || next - time >= period)
-                    taken = ((time + cell < to ? time + cell : to) - 1 - next) / period + 1;
-            }
-            phase = advanced(&shape, phase, taken);
-            next += taken * period;
-            const unsigned value = output(&shape, phase);
-            steps[count] = (struct step){ time, value };
-            count += value != last;
-            last = value;
-        }
-    } else if (next < to) {
-        const uint32_t taken = (to - 1 - next) / period + 1;
-        phase = advanced(&shape, phase, taken);
-        next += taken * period;
+    struct runner runner = runner_of(psg, io, channel, block->from);
+    if (!generator->on) {
+        steps[0] = (struct step){ block->from, output(&runner, WAVE) };
+        return 1;
     }
-    generator->phase = (uint16_t)phase;
-    generator->wait_cycles = next - to;
+    size_t count = 0;
+    if (!steps || runner.volume == 0)
+        advance_to(&runner, channel, block->to);
+    else if (channel == NOISE)
+        count = list_steps(&runner, NOISE, *block, steps);
+    else if (channel == WAVE)
+        count = list_steps(&runner, WAVE, *block, steps);
+    else
+        count = list_steps(&runner, SQUARE_1, *block, steps);
+    generator->phase = (uint16_t)runner.phase;
+    generator->wait_cycles = runner.next - block->to;
     return count;
 }

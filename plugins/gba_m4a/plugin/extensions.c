@@ -129,16 +129,25 @@ static const keyon_event_kind event_kinds[] = {
                               "SoundDriverVSync has passed its identity check." },
     [GBA_M4A_EVENT_KEY_ON] = { "key_on",
                                { "key", "velocity", "track", "player" },
-                               "A note takes a voice, perhaps from another." },
+                               "A note takes a voice, perhaps from another.",
+                               KEYON_BEGINS },
     [GBA_M4A_EVENT_KEY_OFF] = { "key_off", { NULL }, "A note's release begins." },
-    [GBA_M4A_EVENT_END] = { "stop", { NULL }, "A voice is free again." },
+    [GBA_M4A_EVENT_END] = { "stop", { NULL }, "A voice is free again.", KEYON_STOPS },
     [GBA_M4A_EVENT_DROP] = { "drop",
                              { "key", "velocity", "track", "player" },
-                             "A note finds no voice." },
+                             "A note finds no voice.",
+                             KEYON_REFUSAL },
     [GBA_M4A_EVENT_SONG_END] = { "song_end",
                                  { "player" },
                                  "A player has no track left, or has faded out." },
     { NULL },
+};
+
+static const keyon_probe voice_names[GBA_M4A_VOICES + 1] = {
+    { "sample 0" }, { "sample 1" }, { "sample 2" },  { "sample 3" },
+    { "sample 4" }, { "sample 5" }, { "sample 6" },  { "sample 7" },
+    { "sample 8" }, { "sample 9" }, { "sample 10" }, { "sample 11" },
+    { "square 1" }, { "square 2" }, { "wave" },      { "noise" },
 };
 
 static void listen_to(keyon_device *device, keyon_listener listener)
@@ -236,7 +245,7 @@ const void *m4a_extension(const keyon_device *device, const char *name)
     static const keyon_timer timer = { never, advance };
     static const keyon_skip skipping = { skip };
     static const keyon_probes probes = { GBA_M4A_VOICES, voice_probes, driver_probes, read_probe };
-    static const keyon_events events = { event_kinds, listen_to };
+    static const keyon_events events = { event_kinds, listen_to, voice_names };
     static const keyon_taps taps = { tap_names, tap_format, attach_tap };
     static const keyon_stems stems = { stem_names, attach_stem, mute };
     static const keyon_track track = { length };
