@@ -132,6 +132,9 @@ function psf.load(path, kind)
   local loading, files = {}, 0
   local load_file
 
+  ---@param parent string
+  ---@param name string
+  ---@param depth integer
   ---@return string? message
   local function load_library(parent, name, depth)
     local library = keyon.files.beside(parent, name)
@@ -148,6 +151,9 @@ function psf.load(path, kind)
     return load_file(library, depth)
   end
 
+  ---@param name string
+  ---@param packed string
+  ---@param depth integer
   ---@return string? message
   local function load_program(name, packed, depth)
     local program, message = keyon.inflate(packed, kind.max_bytes)
@@ -165,6 +171,8 @@ function psf.load(path, kind)
     end
   end
 
+  ---@param name string
+  ---@param depth integer
   ---@return string? message
   function load_file(name, depth)
     local file, message = read_file(name, kind)

@@ -1,6 +1,7 @@
 # Each target is NAME.c, with its kept inputs in corpus/NAME/. The value lists what else it needs.
 fuzz_targets = {}
 fuzz_targets += {'libsnd': [libsnd_rig]}
+fuzz_targets += {'media_files': [media_rig], 'media_players': [media_rig]}
 
 foreach name, needs : fuzz_targets
   if get_option('fuzz')

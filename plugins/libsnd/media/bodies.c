@@ -76,28 +76,19 @@ uint32_t body_fit(const struct view *view, const struct bank *bank, uint64_t at)
     return fit;
 }
 
+bool body_is_adpcm(const struct view *view, const struct bank *bank, uint64_t at)
+{
+    uint32_t good = 0;
+    for (uint32_t part = 0; part < bank->parts; part++)
+        good += starts_well(view, at + bank->part_at[part], part_size(bank, part));
+    return 2 * good >= bank->parts;
+}
+
 /* A body before its header counts its own size too, so that one after the header wins a tie. */
 static uint64_t distance(const struct bank *bank, uint64_t at)
 {
     const uint64_t end = bank->header_at + bank->header_size;
     return at >= end ? at - end : end - at;
-}
-
-/* `snug` breaks ties for a bank of one sample, whose start could lie anywhere in silence. */
-static void try_body(const struct view *view, struct bank *bank, uint64_t at, bool snug)
-{
-    const uint32_t ends = body_fit(view, bank, at);
-    const uint32_t fit = 2 * ends + (snug || bank->parts > 1);
-    if (ends && (fit > bank->fit ||
-                 (fit == bank->fit && distance(bank, at) < distance(bank, bank->body_at)))) {
-        bank->fit = fit;
-        bank->body_at = at;
-    }
-}
-
-static bool fits_exactly(const struct bank *bank)
-{
-    return bank->fit > 4 * bank->parts;
 }
 
 /* A sample whose size leads from an end flag in the data to a bank. */
@@ -108,10 +99,42 @@ struct anchor {
 
 struct search {
     const struct view *view;
+    const struct bank *banks;
+    size_t bank_count;
     struct anchor *anchors; /* by size */
     size_t count;
     uint32_t trials;
 };
+
+static bool lies_in_larger_body(const struct search *search, uint64_t at)
+{
+    for (const struct bank *bank = search->banks; bank < search->banks + search->bank_count;
+         bank++) {
+        if (bank->parts > 1 && bank->fit && at - bank->body_at < bank->part_at[bank->parts])
+            return true;
+    }
+    return false;
+}
+
+/* One sample is weak evidence. It is less if the data is not `snug`, but has to be made up with
+ * the zeros before it, and none if it is part of another bank. */
+static void try_body(const struct search *search, struct bank *bank, uint64_t at, bool snug)
+{
+    const uint32_t ends = body_fit(search->view, bank, at);
+    if (!ends || (bank->parts == 1 && lies_in_larger_body(search, at)))
+        return;
+    const uint32_t fit = 2 * ends + (snug || bank->parts > 1);
+    if (fit > bank->fit ||
+        (fit == bank->fit && distance(bank, at) < distance(bank, bank->body_at))) {
+        bank->fit = fit;
+        bank->body_at = at;
+    }
+}
+
+static bool fits_exactly(const struct bank *bank)
+{
+    return bank->fit > 4 * bank->parts;
+}
 
 static int by_size(const void *a, const void *b)
 {
@@ -173,7 +196,7 @@ static void try_sample(struct search *search, const uint8_t *block, uint64_t blo
         struct bank *bank = anchor->bank;
         search->trials++;
         if (!bank->fit || at != bank->body_at)
-            try_body(search->view, bank, at, anchor->size <= sounding + SLACK_BYTES);
+            try_body(search, bank, at, anchor->size <= sounding + SLACK_BYTES);
     }
 }
 
@@ -201,25 +224,33 @@ static bool visit(void *context, const uint8_t *data, uint64_t at, size_t size)
     return search->trials < MAX_TRIALS;
 }
 
-bool find_bodies(const struct view *view, struct bank *banks, size_t count, keyon_error *error)
+/* Serves the banks that have just one sample, or the others. */
+static bool search_for(struct search search, struct bank *banks, bool single, keyon_error *error)
 {
-    if (count == 0)
-        return true;
-    struct search search = { view, malloc(count * ANCHORS * sizeof(struct anchor)) };
-    if (!search.anchors)
-        return keyon_fail(error, "out of memory");
-
-    for (struct bank *bank = banks; bank < banks + count; bank++) {
+    for (struct bank *bank = banks; bank < banks + search.bank_count; bank++) {
+        if ((bank->parts == 1) != single)
+            continue;
         const uint64_t end = bank->header_at + bank->header_size;
-        try_body(view, bank, end, true);
+        try_body(&search, bank, end, true);
         if (!fits_exactly(bank))
-            try_body(view, bank, end + -end % DATA_SECTOR_BYTES, true);
+            try_body(&search, bank, end + -end % DATA_SECTOR_BYTES, true);
         if (!fits_exactly(bank))
             add_anchors(&search, bank);
     }
     qsort(search.anchors, search.count, sizeof(struct anchor), by_size);
+    return search.count == 0 ||
+           view_sweep(search.view, LONGEST_SAMPLE_BYTES, visit, &search, error);
+}
+
+bool find_bodies(const struct view *view, struct bank *banks, size_t count, keyon_error *error)
+{
+    if (count == 0)
+        return true;
+    struct search search = { view, banks, count, malloc(count * ANCHORS * sizeof(struct anchor)) };
+    if (!search.anchors)
+        return keyon_fail(error, "out of memory");
     const bool sound =
-        search.count == 0 || view_sweep(view, LONGEST_SAMPLE_BYTES, visit, &search, error);
+        search_for(search, banks, false, error) && search_for(search, banks, true, error);
     free(search.anchors);
     return sound;
 }

@@ -19,6 +19,9 @@ struct bank bank_from_header(const keyon_vab *vab, uint64_t header_at);
 /* How well the data at `at` fits as the bank's body: 0 for not at all, and higher for better. */
 uint32_t body_fit(const struct view *view, const struct bank *bank, uint64_t at);
 
+/* A weaker test, for a body that is known by other means: most samples start as ADPCM. */
+bool body_is_adpcm(const struct view *view, const struct bank *bank, uint64_t at);
+
 /* Gives each bank the body in the view that fits best, and of equals the nearest. */
 bool find_bodies(const struct view *view, struct bank *banks, size_t count, keyon_error *error);
 

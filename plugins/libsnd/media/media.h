@@ -5,6 +5,6 @@
 #include "keyon/plugin.h"
 
 extern const keyon_class psx_xa_class, psx_sample_class;
-extern const keyon_method media_disc_functions[], media_scan_functions[];
+extern const keyon_method media_disc_functions[], media_find_functions[], media_scan_functions[];
 
 #endif

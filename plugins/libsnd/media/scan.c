@@ -4,10 +4,10 @@
 
 #include "adpcm.h"
 #include "bodies.h"
+#include "finds.h"
 #include "media.h"
 #include "streams.h"
 #include "support/bytes.h"
-#include "vag.h"
 #include "xa.h"
 
 enum {
@@ -34,52 +34,11 @@ static keyon_bytes read_scratch(struct scan *scan, uint64_t at, size_t size)
     return (keyon_bytes){ scan->scratch, view_read(&scan->view, at, scan->scratch, size) };
 }
 
-static void open_find(keyon_reply *reply, const char *kind, uint64_t at)
-{
-    reply->open(reply, NULL);
-    reply->bytes(reply, "kind", kind, strlen(kind));
-    reply->integer(reply, "at", (int64_t)at);
-}
-
 static void reply_damage(keyon_reply *reply, uint64_t at, const keyon_error *error)
 {
-    open_find(reply, "damage", at);
+    find_open(reply, "damage", at);
     reply->bytes(reply, "message", error->text, strlen(error->text));
     reply->close(reply);
-}
-
-/* Tracks that cannot be read have only an error. */
-static void reply_score(keyon_reply *reply, const keyon_score *score)
-{
-    reply->integer(reply, "size", (int64_t)score->data.size);
-    reply->boolean(reply, "is_sep", score->is_sep);
-    reply->boolean(reply, "cut_short", score->cut_short);
-    keyon_key_map used = { 0 };
-    reply->open(reply, "tracks");
-    for (uint32_t track = 0; track < score->tracks; track++) {
-        keyon_score_survey survey;
-        keyon_error error;
-        reply->open(reply, NULL);
-        if (keyon_score_survey_track(score, track, &survey, &error)) {
-            reply->integer(reply, "notes", survey.notes);
-            for (uint32_t i = 0; i < 2 * KEYON_VAB_PROGRAMS; i++)
-                used.keys[i / 2][i % 2] |= survey.used.keys[i / 2][i % 2];
-        } else {
-            reply->bytes(reply, "error", error.text, strlen(error.text));
-        }
-        reply->close(reply);
-    }
-    reply->close(reply);
-    reply->bytes(reply, "keys", &used, sizeof used);
-}
-
-static void reply_bank(keyon_reply *reply, const keyon_vab *vab)
-{
-    keyon_key_map keys;
-    keyon_vab_get_keys(vab, &keys);
-    reply->integer(reply, "size", (int64_t)vab->header.size);
-    reply->integer(reply, "body_size", vab->body_size);
-    reply->bytes(reply, "keys", &keys, sizeof keys);
 }
 
 /* Random bytes after a header soon pass for an end of track, but break most rules on the way. */
@@ -114,8 +73,8 @@ static void try_score(struct scan *scan, const uint8_t *head, uint64_t at)
     if (found && is_music(&score) && ++scan->score_count <= MAX_FINDS) {
         /* Junk after a SEP may look like the start of one more track. */
         score.cut_short &= at_end;
-        open_find(scan->reply, "score", at);
-        reply_score(scan->reply, &score);
+        find_open(scan->reply, "score", at);
+        find_score(scan->reply, &score);
         scan->reply->close(scan->reply);
     } else if (!found && at_end && head[7] == 1 && load_be16(head + 8) &&
                ++scan->score_count <= MAX_FINDS) {
@@ -158,8 +117,8 @@ static void try_vag(struct scan *scan, uint64_t at)
     }
     if (++scan->sample_count > MAX_FINDS)
         return;
-    open_find(scan->reply, "vag", at);
-    sample_reply(scan->reply, &sample, name);
+    find_open(scan->reply, "vag", at);
+    find_sample(scan->reply, &sample, name);
     scan->reply->close(scan->reply);
 }
 
@@ -253,8 +212,8 @@ static bool scan_all(struct scan *scan, keyon_error *error)
         keyon_vab vab;
         if (!read_header(scan, bank->header_at, &vab))
             continue;
-        open_find(scan->reply, "bank", bank->header_at);
-        reply_bank(scan->reply, &vab);
+        find_open(scan->reply, "bank", bank->header_at);
+        find_bank(scan->reply, &vab);
         if (bank->fit)
             scan->reply->integer(scan->reply, "body_at", (int64_t)bank->body_at);
         scan->reply->close(scan->reply);
@@ -281,86 +240,6 @@ static keyon_outcome scan_file(keyon_device *device, keyon_call *call)
     return done ? KEYON_DONE : KEYON_BAD_DATA;
 }
 
-static keyon_outcome describe_score(keyon_device *device, keyon_call *call)
-{
-    (void)device;
-    keyon_score score;
-    if (!keyon_score_parse(&score, call->arguments[0].bytes, call->error))
-        return KEYON_BAD_DATA;
-    open_find(call->reply, "score", 0);
-    reply_score(call->reply, &score);
-    call->reply->close(call->reply);
-    return KEYON_DONE;
-}
-
-static keyon_outcome describe_bank(keyon_device *device, keyon_call *call)
-{
-    (void)device;
-    keyon_vab vab;
-    if (!keyon_vab_parse(&vab, call->arguments[0].bytes, call->error))
-        return KEYON_BAD_DATA;
-    open_find(call->reply, "bank", 0);
-    reply_bank(call->reply, &vab);
-    call->reply->close(call->reply);
-    return KEYON_DONE;
-}
-
-static keyon_outcome describe_vag(keyon_device *device, keyon_call *call)
-{
-    (void)device;
-    const struct view view = view_open(call->arguments[0].file);
-    struct sample sample;
-    char name[VAG_NAME_BYTES + 1];
-    if (!vag_parse(&view, 0, &sample, name, call->error))
-        return KEYON_BAD_DATA;
-    open_find(call->reply, "vag", 0);
-    sample_reply(call->reply, &sample, name);
-    call->reply->close(call->reply);
-    return KEYON_DONE;
-}
-
-static keyon_outcome fit_body(keyon_device *device, keyon_call *call)
-{
-    (void)device;
-    keyon_vab vab;
-    if (!keyon_vab_parse(&vab, call->arguments[0].bytes, call->error))
-        return KEYON_BAD_DATA;
-    const struct view view = view_open(call->arguments[1].file);
-    const struct bank bank = bank_from_header(&vab, 0);
-    call->reply->integer(call->reply, NULL,
-                         body_fit(&view, &bank, (uint64_t)call->arguments[2].integer));
-    return KEYON_DONE;
-}
-
-static keyon_outcome compare_keys(keyon_device *device, keyon_call *call)
-{
-    (void)device;
-    keyon_key_map used, held;
-    const keyon_bytes score = call->arguments[0].bytes, bank = call->arguments[1].bytes;
-    if (score.size != sizeof used || bank.size != sizeof held) {
-        keyon_fail(call->error, "keys have %zu bytes", sizeof used);
-        return KEYON_MISUSE;
-    }
-    memcpy(&used, score.data, sizeof used);
-    memcpy(&held, bank.data, sizeof held);
-    int64_t keys = 0, missing = 0, unused = 0;
-    for (uint32_t program = 0; program < KEYON_VAB_PROGRAMS; program++) {
-        const uint64_t *wanted = used.keys[program], *has = held.keys[program];
-        if (!(wanted[0] | wanted[1])) {
-            unused += (has[0] | has[1]) != 0;
-            continue;
-        }
-        for (uint32_t half = 0; half < 2; half++) {
-            keys += __builtin_popcountll(wanted[half]);
-            missing += __builtin_popcountll(wanted[half] & ~has[half]);
-        }
-    }
-    call->reply->integer(call->reply, NULL, keys);
-    call->reply->integer(call->reply, NULL, missing);
-    call->reply->integer(call->reply, NULL, unused);
-    return KEYON_DONE;
-}
-
 const keyon_method media_scan_functions[] = {
     { "scan",
       scan_file,
@@ -368,25 +247,5 @@ const keyon_method media_scan_functions[] = {
       "Searches a file or a disc image for sound. Returns a list of finds, each with at and a "
       "kind of score, bank, vag, xa or damage; or nil and a message. A bank has body_at if its "
       "body was found. bounds holds rising 32-bit sector numbers that no XA stream crosses." },
-    { "describe_score",
-      describe_score,
-      { { "data", KEYON_BYTES } },
-      "Returns the find that scan would give for the score at the start of data, or nil and a "
-      "message." },
-    { "describe_bank",
-      describe_bank,
-      { { "data", KEYON_BYTES } },
-      "The same for the VH at the start of data, without looking for its body." },
-    { "describe_vag", describe_vag, { { "file", KEYON_FILE } }, "The same for a VAG file." },
-    { "fit_body",
-      fit_body,
-      { { "header", KEYON_BYTES }, { "file", KEYON_FILE }, { "at", KEYON_INT, true } },
-      "Returns how well the file's data at an offset fits as the body of a VH: 0 for not at all, "
-      "and higher for better." },
-    { "compare_keys",
-      compare_keys,
-      { { "score_keys", KEYON_BYTES }, { "bank_keys", KEYON_BYTES } },
-      "Takes the keys of two finds. Returns the number of pairs of program and key that the score "
-      "uses, how many of those the bank lacks, and how many of the bank's programs go unused." },
     { 0 },
 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "finds.h"
 #include "support/bytes.h"
 #include "xa.h"
 
@@ -41,9 +42,7 @@ static void end_stream(struct streams *streams, uint32_t index)
         return;
 
     keyon_reply *reply = streams->reply;
-    reply->open(reply, NULL);
-    reply->bytes(reply, "kind", "xa", 2);
-    reply->integer(reply, "at", (int64_t)offset_in_view(streams->view, stream.first));
+    find_open(reply, "xa", offset_in_view(streams->view, stream.first));
     reply->integer(reply, "first", (int64_t)stream.first);
     reply->integer(reply, "sector_bytes", stream.sector_bytes);
     reply->integer(reply, "sectors",

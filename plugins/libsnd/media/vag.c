@@ -76,16 +76,6 @@ bool vag_parse(const struct view *view, uint64_t at, struct sample *sample,
     return true;
 }
 
-void sample_reply(keyon_reply *reply, const struct sample *sample, const char *name)
-{
-    reply->integer(reply, "data_at", (int64_t)sample->at);
-    reply->integer(reply, "size", sample->size);
-    reply->integer(reply, "rate", sample->rate_hz);
-    reply->integer(reply, "channels", sample->channels);
-    reply->integer(reply, "interleave", sample->interleave);
-    reply->bytes(reply, "name", name, strlen(name));
-}
-
 void sample_read(const struct view *view, const struct sample *sample, uint32_t channel,
                  uint32_t first, uint32_t count, uint8_t *out)
 {

@@ -2,7 +2,6 @@
 #ifndef KEYON_MEDIA_VAG_H
 #define KEYON_MEDIA_VAG_H
 
-#include "keyon/plugin.h"
 #include "view.h"
 
 enum { VAG_HEADER_BYTES = 48, VAG_NAME_BYTES = 16 };
@@ -26,9 +25,6 @@ struct course {
 /* Reads the header at `at`. `name` gets the header's name. */
 bool vag_parse(const struct view *view, uint64_t at, struct sample *sample,
                char name[VAG_NAME_BYTES + 1], keyon_error *error);
-
-/* Writes the fields that the psx_sample device's play method takes. */
-void sample_reply(keyon_reply *reply, const struct sample *sample, const char *name);
 
 /* Reads `count` blocks of a channel from block `first` on. Those that are missing are zero. */
 void sample_read(const struct view *view, const struct sample *sample, uint32_t channel,

@@ -58,7 +58,7 @@ function contents.damage(path, image, more_tracks)
   end
   local problems = {}
   if #lost > 0 then
-    local others = #lost > 1 and (" and %d more files are"):format(#lost - 1) or " is"
+    local others = #lost > 1 and (" and %d more are"):format(#lost - 1) or " is"
     local text = "%s: the image is cut short at sector %d, so %s%s incomplete or missing"
     problems[1] = text:format(path, image.size // SECTOR_BYTES, lost[1], others)
   elseif (image.spare_bytes or 0) > 0 then
@@ -104,6 +104,7 @@ local function name_finds(path, finds, listed)
     find.container = file == whole and path or path .. "\0" .. file.path
     find.offset = find.at - file.at
     find.label = find.offset > 0 and ("%s+0x%x"):format(file.path, find.offset) or file.path
+    find.where = find.label == whole.path and path or path .. ": " .. find.label
   end
 end
 
@@ -123,7 +124,7 @@ local function sort_out(path, finds, listed, in_psf)
     if find.kind == "score" then
       table.insert(found.scores, find)
     elseif find.kind == "damage" then
-      table.insert(found.problems, ("%s: %s: %s"):format(path, find.label, find.message))
+      table.insert(found.problems, find.where .. ": " .. find.message)
     elseif find.kind == "bank" then
       table.insert(found.banks, find)
       if find.body_at then

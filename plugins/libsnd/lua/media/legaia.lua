@@ -28,8 +28,6 @@ local function check(file, bank, music)
     functions.describe_bank(functions.read_data(file, bank.vh.at, bank.vh.size))
   if not header then
     return nil, reason
-  elseif not bank.vb then
-    return nil, "its chunk chain ends before the bank's body"
   elseif bank.vb.size < header.body_size then
     return nil, ("the bank's body has %d of %d bytes"):format(bank.vb.size, header.body_size)
   elseif #functions.read_data(file, bank.vb.at + header.body_size - 1, 1) == 0 then
@@ -60,7 +58,9 @@ function legaia.tracks(path, at)
 
     -- A few ids have no bank or no score, and are no tracks. Damage after a piece does no harm.
     local parts, message = nil, bank.fault or bank.vh and music.fault
-    if bank.vh and music.seq and (bank.vb or not message) then
+    if bank.vh and not bank.vb then
+      message = message or "its chunk chain is broken: it ends before the bank's body"
+    elseif bank.vh and music.seq then
       parts, message = check(file, bank, music)
     end
     if parts then

@@ -12,7 +12,9 @@ local loose = {}
 ---@field keys string the programs and keys that it uses or has
 ---@field name string of the file that holds it, on the disc if it is on one, with folders there
 ---@field container string the same for items in one file
----@field label string for messages
+---@field label string for a listing
+---@field where string for a message: its path and, unless it is a file of its own, its label
+---@field offset? integer in the file that holds it, if a scan found it
 ---@field on_disc? boolean
 
 ---@class media.Score: media.Item
@@ -45,6 +47,7 @@ local function read_item(path, describe, limit)
     return nil, path .. ": " .. reason
   end
   item.path, item.container, item.name, item.label = path, path, files.name(path), files.name(path)
+  item.where = path
   return item, file:size()
 end
 
@@ -71,11 +74,15 @@ end
 
 ---@param header string
 ---@param path string
----@param at integer
----@return integer
-local function fit(header, path, at)
+---@return integer fit
+---@return boolean is_adpcm
+local function fit(header, path)
   local file <close> = files.open(path)
-  return file and functions.fit_body(header, file, at) or 0
+  if not file then
+    return 0, false
+  end
+  local how_well, is_adpcm = functions.fit_body(header, file)
+  return how_well or 0, is_adpcm == true
 end
 
 ---Finds a body whose name says nothing, by its size and the bank's table of samples.
@@ -88,7 +95,7 @@ local function fitting_sibling(bank, header)
     local _, size = places.head(path, 0)
     local its_fit = size >= bank.body_size
       and size < bank.body_size + PADDING_BYTES
-      and fit(header, path, 0)
+      and fit(header, path)
     if its_fit and its_fit > best_fit then
       best, best_fit = path, its_fit
     end
@@ -102,17 +109,14 @@ end
 ---@return string? message
 local function find_body(bank, file_size)
   local path, size = bank.path, bank.body_size
-  local is_vh = files.extension(path) == "vh"
-  if file_size >= bank.size + size and not (is_vh and size < PADDING_BYTES) then
+  local extension, name = files.extension(path), files.stem(path) .. ".vb"
+  local only_header = file_size < bank.size + PADDING_BYTES
+  if file_size >= bank.size + size and not (extension == "vh" and only_header) then
     return { path = path, at = bank.size, size = size }
   end
 
-  local name = files.stem(path) .. ".vb"
-  local beside = (is_vh or file_size < bank.size + PADDING_BYTES) and files.beside(path, name)
-  if
-    not beside and file_size >= bank.size + PADDING_BYTES
-    or files.extension(path) == "vab" and not beside
-  then
+  local beside = (extension == "vh" or only_header) and files.beside(path, name)
+  if not beside and (extension == "vab" or not only_header) then
     local text = "%s: the bank is cut short: %d of %d bytes"
     return nil, text:format(path, file_size, bank.size + size)
   end
@@ -122,11 +126,12 @@ local function find_body(bank, file_size)
     return nil, ("%s: its body, %s, is not beside it"):format(path, name)
   end
   local _, body_size = places.head(body, 0)
+  local how_well, is_adpcm = fit(header, body)
   if body_size < size then
     local text = "%s: the body is cut short: %d of the %d bytes that %s lists"
     return nil, text:format(body, body_size, size, files.name(path))
-  elseif body_size >= size + PADDING_BYTES and fit(header, body, 0) == 0 then
-    local text = "%s: it is not the body of %s: its samples do not end where that lists"
+  elseif how_well == 0 and (body_size >= size + PADDING_BYTES or not is_adpcm) then
+    local text = "%s: it is not the body of %s: it does not hold the samples that the header lists"
     return nil, text:format(body, files.name(path))
   end
   return { path = body, at = 0, size = size }

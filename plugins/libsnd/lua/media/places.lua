@@ -32,6 +32,7 @@ places.PSF = {
 ---Calls one of the plugin's functions on a file, which is open only for that time.
 ---@param path string
 ---@param name string
+---@param ... any its further arguments
 ---@return any result
 ---@return string? message which starts with the path
 function places.call(path, name, ...)

@@ -99,13 +99,12 @@ end
 ---@param cache table
 ---@return string
 local function no_bank(score, pair, cache)
-  local where = score.offset and ("%s: %s"):format(score.path, score.label) or score.path
   local fault = not score.offset and loose.folder(score.path, cache).fault
   local cause = fault and "the bank beside it cannot be read (" .. fault .. ")"
     or pair and "no bank that was found has the programs and keys that it uses"
     or score.offset and "no bank was found for this score"
     or "there is no bank in its folder"
-  return ("%s: %s; name one with --bank"):format(where, cause)
+  return ("%s: %s; name one with --bank"):format(score.where, cause)
 end
 
 ---Makes the tracks of one file's scores.

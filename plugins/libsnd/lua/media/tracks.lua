@@ -29,11 +29,10 @@ end
 ---@param problems string[]
 ---@return keyon.Track[]
 function tracks.of_score(score, bank, note, problems)
-  local where = score.offset and ("%s: %s"):format(score.path, score.label) or score.path
   local list = {}
   for index, part in ipairs(score.tracks) do
     if part.error then
-      problems[#problems + 1] = ("%s: track %d: %s"):format(where, index - 1, part.error)
+      problems[#problems + 1] = ("%s: track %d: %s"):format(score.where, index - 1, part.error)
     else
       list[#list + 1] = {
         number = score.is_sep and index - 1 or 1,
@@ -49,12 +48,16 @@ function tracks.of_score(score, bank, note, problems)
     end
   end
   if score.cut_short then
-    problems[#problems + 1] = ("%s: the SEP is cut short in track %d"):format(where, #score.tracks)
+    problems[#problems + 1] = ("%s: the SEP is cut short in track %d"):format(
+      score.where,
+      #score.tracks
+    )
   end
   return list
 end
 
----The tones that use each sample, as a text and the rate at which the first of them plays it.
+---The programs that use each sample, and the rate at which its first tone plays middle C or the
+---nearest key that it has.
 ---@param programs table[]
 ---@return table<integer, { rate: integer, programs: integer[] }>
 local function uses_of(programs)
@@ -138,6 +141,7 @@ end
 ---@param machine keyon.Machine
 ---@param name string of the device
 ---@param path string
+---@param ... integer? what its play method takes
 ---@return keyon.Device?
 ---@return string? message
 local function stream(machine, name, path, ...)

@@ -1,0 +1,6 @@
+sheet.cue
+FILE "sheet.cue" BINARY
+  TRACK 01 MODE2/2352
+    INDEX 01 00:00:00
+FILE two.bin BINARY
+ TRACK 02 AUDIO
