@@ -136,6 +136,19 @@ describe("the scan", function()
     assert.same({ "bank SND/ALL.DAT", "bank SND/TOWN.VAB" }, use.field(tracks, "note"))
   end)
 
+  it("pairs among many banks, also with one that is far away", function()
+    local parts, wanted = { table.concat({ make.bank({ 9 }, 2) }) }, {}
+    for index = 1, 80 do
+      local vh, vb = make.bank({ 0 }, 2)
+      parts[index + 1], wanted[index] = vh .. vb .. make.seq({ 0 }), vb
+    end
+    local tracks = scores_of(folder:write("p.dat", table.concat(parts) .. make.seq({ 9 })))
+    for index, vb in ipairs(wanted) do
+      assert.is_true(vb == select(3, use.parts(tracks[index])))
+    end
+    assert.equal("bank p.dat", tracks[81].note)
+  end)
+
   it("takes the nearest bank, and flags one that is nearly as near", function()
     local seq = make.seq({ 0 })
     local wide, narrow =
@@ -165,6 +178,12 @@ describe("the scan", function()
     assert.is_true(
       use.render(tracks[3], 3000) == use.render(use.tracks(folder:write("x.vag", vag))[1], 3000)
     )
+
+    local silence, cut = ("\0"):rep(2048), {}
+    for index = 1, 300 do -- as an .iso holds XA: 2048 bytes of each sector
+      cut[index] = make.xa_sector(1, 0):sub(9, 2056) .. silence
+    end
+    assert.same({}, use.tracks(folder:write("cut", table.concat(cut))))
 
     local decoys = "pQES\0\0\0\1" .. make.junk(70000) .. "pBAV" .. make.junk(70000) .. "VAGp"
     assert.same(

@@ -10,7 +10,9 @@ enum {
     ANCHORS = 4,                        /* samples of each bank that the sweep looks for */
     LEAD_IN_BYTES = 4096,               /* of zeros, that a sample may start with */
     SLACK_BYTES = 2 * BLOCK_BYTES,
-    MAX_TRIALS = 1 << 18, /* bounds the time that data made to mislead can take */
+    /* These bound the time that data made to mislead can take. */
+    MAX_TRIALS = 1 << 20,
+    MAX_MATCHES = 1 << 25,
 };
 
 struct bank bank_from_header(const keyon_vab *vab, uint64_t header_at)
@@ -93,7 +95,7 @@ static uint64_t distance(const struct bank *bank, uint64_t at)
 
 /* A sample whose size leads from an end flag in the data to a bank. */
 struct anchor {
-    uint32_t size, at; /* in the body */
+    uint32_t size, part;
     struct bank *bank;
 };
 
@@ -103,7 +105,11 @@ struct search {
     size_t bank_count;
     struct anchor *anchors; /* by size */
     size_t count;
-    uint32_t trials;
+    uint32_t matches, trials; /* of an anchor's size, and of a body by reading it */
+    /* The last test, which the copies of one bank share. */
+    const struct bank *tested;
+    uint64_t tested_at;
+    uint32_t tested_fit;
 };
 
 static bool lies_in_larger_body(const struct search *search, uint64_t at)
@@ -116,12 +122,26 @@ static bool lies_in_larger_body(const struct search *search, uint64_t at)
     return false;
 }
 
-/* One sample is weak evidence. It is less if the data is not `snug`, but has to be made up with
- * the zeros before it, and none if it is part of another bank. */
-static void try_body(const struct search *search, struct bank *bank, uint64_t at, bool snug)
+/* One sample is weak evidence, and none if it is part of another bank. */
+static uint32_t shared_fit(struct search *search, const struct bank *bank, uint64_t at)
 {
-    const uint32_t ends = body_fit(search->view, bank, at);
-    if (!ends || (bank->parts == 1 && lies_in_larger_body(search, at)))
+    if (!search->tested || search->tested_at != at ||
+        memcmp(search->tested->part_at, bank->part_at, sizeof bank->part_at) != 0) {
+        search->tested = bank;
+        search->tested_at = at;
+        search->tested_fit = body_fit(search->view, bank, at);
+        if (search->tested_fit && bank->parts == 1 && lies_in_larger_body(search, at))
+            search->tested_fit = 0;
+        search->trials++;
+    }
+    return search->tested_fit;
+}
+
+/* `snug` is false if the sample that matched had to be made up with the zeros before it. */
+static void try_body(struct search *search, struct bank *bank, uint64_t at, bool snug)
+{
+    const uint32_t ends = shared_fit(search, bank, at);
+    if (!ends)
         return;
     const uint32_t fit = 2 * ends + (snug || bank->parts > 1);
     if (fit > bank->fit ||
@@ -142,15 +162,28 @@ static int by_size(const void *a, const void *b)
     return (x->size > y->size) - (x->size < y->size);
 }
 
-/* Takes the largest samples, which are the least likely to match by chance. */
+/* Takes the largest samples, which are the least likely to match by chance, and if it can only
+ * those with others before them to check. */
 static void add_anchors(struct search *search, struct bank *bank)
 {
     struct anchor parts[KEYON_COUNT(bank->part_at)];
-    for (uint32_t part = 0; part < bank->parts; part++)
-        parts[part] = (struct anchor){ part_size(bank, part), bank->part_at[part], bank };
-    qsort(parts, bank->parts, sizeof *parts, by_size);
-    for (uint32_t i = 0; i < ANCHORS && i < bank->parts; i++)
-        search->anchors[search->count++] = parts[bank->parts - 1 - i];
+    const uint32_t first = bank->parts > ANCHORS ? 2 : 0, count = bank->parts - first;
+    for (uint32_t part = first; part < bank->parts; part++)
+        parts[part - first] = (struct anchor){ part_size(bank, part), part, bank };
+    qsort(parts, count, sizeof *parts, by_size);
+    for (uint32_t i = 0; i < ANCHORS && i < count; i++)
+        search->anchors[search->count++] = parts[count - 1 - i];
+}
+
+/* Checks in the window, which costs no read, that the sample two before the anchor's ends where
+ * it should. `end` is where the anchor's own does. */
+static bool follows_its_samples(const struct anchor *anchor, const uint8_t *end)
+{
+    if (anchor->part < 2)
+        return true;
+    const uint32_t *part_at = anchor->bank->part_at + anchor->part;
+    const uint32_t back = anchor->size + part_at[0] - part_at[-1] + BLOCK_BYTES;
+    return back > LONGEST_SAMPLE_BYTES || block_closes(end - back);
 }
 
 static size_t first_anchor_from(const struct search *search, uint32_t size)
@@ -190,11 +223,12 @@ static void try_sample(struct search *search, const uint8_t *block, uint64_t blo
     for (size_t i = first_anchor_from(search, shortest);
          i < search->count && search->anchors[i].size <= longest; i++) {
         const struct anchor *anchor = &search->anchors[i];
-        if (block_at + tail < anchor->size + anchor->at)
-            continue;
-        const uint64_t at = block_at + tail - anchor->size - anchor->at;
         struct bank *bank = anchor->bank;
-        search->trials++;
+        const uint32_t back = anchor->size + bank->part_at[anchor->part];
+        search->matches++;
+        if (block_at + tail < back || !follows_its_samples(anchor, end))
+            continue;
+        const uint64_t at = block_at + tail - back;
         if (!bank->fit || at != bank->body_at)
             try_body(search, bank, at, anchor->size <= sounding + SLACK_BYTES);
     }
@@ -209,10 +243,15 @@ static inline uint8_t may_end_sample(const uint8_t *block)
            (block[0] <= HIGHEST_FILTER_AND_SHIFT);
 }
 
+static bool may_go_on(const struct search *search)
+{
+    return search->trials < MAX_TRIALS && search->matches < MAX_MATCHES;
+}
+
 static bool visit(void *context, const uint8_t *data, uint64_t at, size_t size)
 {
     struct search *search = context;
-    for (size_t from = 0; from < size && search->trials < MAX_TRIALS; from += SWEEP_STRIDE) {
+    for (size_t from = 0; from < size && may_go_on(search); from += SWEEP_STRIDE) {
         uint8_t any = 0;
         for (size_t i = 0; i < SWEEP_STRIDE; i++)
             any |= may_end_sample(data + from + i);
@@ -221,7 +260,7 @@ static bool visit(void *context, const uint8_t *data, uint64_t at, size_t size)
                 try_sample(search, data + i, at + i);
         }
     }
-    return search->trials < MAX_TRIALS;
+    return may_go_on(search);
 }
 
 /* Serves the banks that have just one sample, or the others. */
@@ -238,8 +277,11 @@ static bool search_for(struct search search, struct bank *banks, bool single, ke
             add_anchors(&search, bank);
     }
     qsort(search.anchors, search.count, sizeof(struct anchor), by_size);
-    return search.count == 0 ||
-           view_sweep(search.view, LONGEST_SAMPLE_BYTES, visit, &search, error);
+    if (search.count > 0 && !view_sweep(search.view, LONGEST_SAMPLE_BYTES, visit, &search, error))
+        return false;
+    return may_go_on(&search) ||
+           keyon_fail(error, "the search for its banks' bodies passed the limit of %d trials",
+                      MAX_TRIALS);
 }
 
 bool find_bodies(const struct view *view, struct bank *banks, size_t count, keyon_error *error)

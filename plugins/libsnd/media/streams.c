@@ -9,17 +9,21 @@
 /* The widest interleave is one sector in 32; a stream may also pause. */
 enum { LONGEST_GAP_SECTORS = 1024 };
 
+enum { CHANNELS = 32, RESERVED_CODING = 0xAA };
+
 bool looks_like_xa(const uint8_t *sector)
 {
     static const uint8_t padding[20];
-    if (!xa_is_audio(sector) || !xa_copies_agree(sector) ||
+    if (!xa_is_audio(sector) || !xa_copies_agree(sector) || sector[XA_CHANNEL_AT] >= CHANNELS ||
+        sector[XA_CODING_AT] & RESERVED_CODING ||
         memcmp(sector + XA_USED_BYTES, padding, sizeof padding) != 0)
         return false;
     uint8_t any = 0;
     /* One encoder puts its end-of-file mark into the first group. */
     for (uint32_t g = 1; g < XA_GROUPS; g++) {
         const uint8_t *group = sector + XA_SUBHEADER_BYTES + g * XA_GROUP_BYTES;
-        if (memcmp(group, group + 4, 4) != 0 || load_le32(group) & 0xC0C0C0C0)
+        if (memcmp(group, group + 4, 4) != 0 || memcmp(group + 8, group + 12, 4) != 0 ||
+            load_le32(group) & 0xC0C0C0C0)
             return false;
         any |= load_le32(group) != 0;
     }

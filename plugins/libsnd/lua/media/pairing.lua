@@ -11,13 +11,13 @@ local pairing = {}
 local STRAY_KEYS = 0.02
 local LEAST_COVER = 0.5
 local SECTOR_BYTES = 2048
+local REACH = 16 -- banks on each side of a score that are weighed before all the others
 local FAR = math.maxinteger // 8
 
 ---@class media.Candidate
 ---@field bank media.Bank
 ---@field keys integer
 ---@field missing integer
----@field unused integer
 ---@field distance integer
 ---@field ranks number[] lower is better, and the first that differs decides
 
@@ -69,6 +69,24 @@ local function shared_name(a, b)
   return same_folder + (size < 3 and 0 or size == #b and size + 0.5 or size)
 end
 
+---The number of entries at the start of a sorted list that pass a test.
+---@generic T
+---@param list T[]
+---@param test fun(entry: T): boolean
+---@return integer
+local function count_while(list, test)
+  local low, high = 0, #list
+  while low < high do
+    local middle = (low + high + 1) // 2
+    if test(list[middle]) then
+      low = middle
+    else
+      high = middle - 1
+    end
+  end
+  return low
+end
+
 ---Maps an offset to one that leaves out the scores, as those lie in a row beside their bank.
 ---@param scores media.Score[] in the order in which they lie
 ---@return fun(at: integer): integer
@@ -79,16 +97,10 @@ local function without_scores(scores)
   end
   return function(at)
     if not known[at] then
-      local low, high = 0, #scores
-      while low < high do
-        local middle = (low + high + 1) // 2
-        if scores[middle].at < at then
-          low = middle
-        else
-          high = middle - 1
-        end
-      end
-      known[at] = at - before[low]
+      known[at] = at
+        - before[count_while(scores, function(score)
+          return score.at < at
+        end)]
     end
     return known[at]
   end
@@ -137,7 +149,7 @@ local function neighbours(scores, banks)
   return sides, before > 3 * after and "before" or after > 3 * before and "after" or nil
 end
 
-local COVER, CONTAINER, NAME, STRAYS, DISTANCE = 1, 2, 3, 4, 5
+local COVER, CONTAINER, NAME, STRAYS, DISTANCE, UNUSED = 1, 2, 3, 4, 5, 6
 
 ---@param a media.Candidate
 ---@param b media.Candidate
@@ -156,12 +168,12 @@ end
 ---@param shared fun(a: string, b: string): number
 ---@return media.Candidate[]
 local function candidates(score, banks, position, shared)
-  local list, covered = {}, false
+  local list, least_missing = {}, math.maxinteger
   for order, bank in ipairs(banks) do
     local keys, missing, unused = compare_keys(score.keys, bank.keys)
     local covers = missing <= keys * STRAY_KEYS
-    covered = covered or covers
-    if covers or not covered then
+    least_missing = math.min(least_missing, missing)
+    if covers or missing == least_missing then
       local gap = distance(score, bank, position)
       local ranks = {
         [COVER] = covers and 0 or missing,
@@ -171,7 +183,7 @@ local function candidates(score, banks, position, shared)
         -- Padding is no distance.
         [DISTANCE] = gap // (score.on_disc and SECTOR_BYTES or 16),
       }
-      table.move({ unused, bank.body and 0 or 1, order }, 1, 3, DISTANCE + 1, ranks)
+      table.move({ unused, bank.body and 0 or 1, order }, 1, 3, UNUSED, ranks)
       list[#list + 1] =
         { bank = bank, keys = keys, missing = missing, distance = gap, ranks = ranks }
     end
@@ -203,11 +215,13 @@ local function choose(list, usual)
   if not best then
     return nil
   end
+  -- The usual side wins unless it is much farther, or leaves many more programs unused.
   local nearest = best
   best = best_of(list, function(candidate)
     return candidate.bank == usual
       and (deciding_rank(candidate, nearest) or DISTANCE) >= DISTANCE
       and candidate.distance <= 4 * nearest.distance + 16 * SECTOR_BYTES
+      and candidate.ranks[UNUSED] <= 2 * nearest.ranks[UNUSED] + 4
   end) or nearest
 
   local rival = best_of(list, function(candidate)
@@ -218,6 +232,42 @@ local function choose(list, usual)
   return { bank = best.bank, keys = best.keys, missing = best.missing, rival = rival and rival.bank }
 end
 
+---For a score, the banks that lie nearest to it and those whose names sort nearest to its own.
+---@param banks media.Bank[]
+---@return fun(score: media.Score): media.Bank[]
+local function shortlister(banks)
+  local by_name = table.move(banks, 1, #banks, 1, {})
+  table.sort(by_name, function(a, b)
+    local x, y = a.name:lower(), b.name:lower()
+    return x < y or x == y and a.at < b.at
+  end)
+  return function(score)
+    local name = score.name:lower()
+    local in_place = count_while(banks, function(bank)
+      return bank.path == score.path and bank.at < score.at
+    end)
+    local in_name = count_while(by_name, function(bank)
+      local other = bank.name:lower()
+      return other < name or other == name and bank.at < score.at
+    end)
+    local list = {}
+    table.move(
+      banks,
+      math.max(1, in_place - REACH + 1),
+      math.min(#banks, in_place + REACH),
+      1,
+      list
+    )
+    return table.move(
+      by_name,
+      math.max(1, in_name - REACH + 1),
+      math.min(#banks, in_name + REACH),
+      #list + 1,
+      list
+    )
+  end
+end
+
 ---Pairs each score with the bank that suits it best, however badly.
 ---@param scores media.Score[] of one file, in the order in which they lie
 ---@param banks media.Bank[] those of that file first, in the same order
@@ -225,6 +275,7 @@ end
 function pairing.pair(scores, banks)
   local position = without_scores(scores)
   local sides, habit = neighbours(scores, banks)
+  local shortlist = #banks > 4 * REACH and shortlister(banks) or nil
   local chosen, names, names_of = {}, {}, nil
   local function shared(a, b)
     if a ~= names_of then
@@ -234,7 +285,10 @@ function pairing.pair(scores, banks)
     return names[b]
   end
   for _, score in ipairs(scores) do
-    chosen[score] = choose(candidates(score, banks, position, shared), sides[score][habit])
+    local usual = sides[score][habit]
+    local pair = shortlist and choose(candidates(score, shortlist(score), position, shared), usual)
+    chosen[score] = pairing.covers(pair) and pair
+      or choose(candidates(score, banks, position, shared), usual)
   end
   return chosen
 end

@@ -45,13 +45,17 @@ function places.call(path, name, ...)
 end
 
 ---@param place media.Place
+---@param rips? table<string, keyon.Psf> those unpacked so far, by path
 ---@return string? bytes all of them
 ---@return string? message
-function places.read(place)
+function places.read(place, rips)
   local bytes, message
   if place.in_psf then
-    local rip, reason = require("keyon.psf").load(place.path, places.PSF)
-    bytes, message = rip and rip.image:sub(place.at + 1, place.at + place.size), reason
+    rips = rips or {}
+    if not rips[place.path] then
+      rips[place.path], message = require("keyon.psf").load(place.path, places.PSF)
+    end
+    bytes = rips[place.path] and rips[place.path].image:sub(place.at + 1, place.at + place.size)
   else
     bytes, message = places.call(place.path, "read_data", place.at, place.size)
   end

@@ -139,7 +139,7 @@ function scores.tracks(list, own, options, problems)
     elseif not told[pair.bank] then
       told[pair.bank] = true
       local text = "%s: its bank cannot be used: %s"
-      problems[#problems + 1] = options.bank and pair.bank.fault
+      problems[#problems + 1] = (options.bank or pair.bank.path == score.path) and pair.bank.fault
         or text:format(score.path, pair.bank.fault)
     end
   end

@@ -178,8 +178,9 @@ function tracks.start(machine, track)
   end
 
   local music = { sep_track = track.sep_track, id = track.is_legaia and track.number or nil }
+  local rips = {}
   for _, part in ipairs({ "score", "vh", "vb" }) do
-    local bytes, message = places.read(track[part])
+    local bytes, message = places.read(track[part], rips)
     if not bytes then
       return nil, message
     end
