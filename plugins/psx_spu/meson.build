@@ -11,9 +11,19 @@ foreach set, arguments : kernel_builds
   )
 endforeach
 
+psx_spu_sources = files(
+  'core/bus.c',
+  'core/gauss.c',
+  'core/mednafen.c',
+  'core/plan.c',
+  'core/render.c',
+  'core/spu.c',
+  'core/state.c',
+)
+
 psx_spu_libraries = both_libraries(
   'keyon-psx_spu',
-  files('core/bus.c', 'core/gauss.c', 'core/plan.c', 'core/render.c', 'core/spu.c', 'core/state.c'),
+  psx_spu_sources,
   include_directories: psx_spu_include,
   link_whole: psx_spu_kernels,
   version: meson.project_version(),
@@ -26,14 +36,16 @@ meson.override_dependency('keyon-psx_spu', psx_spu_dep)
 
 # psx_spu_hifi builds on these too.
 psx_spu_inner_include = include_directories('.')
-psx_spu_device = static_library('psx_spu-device', files('plugin/device.c', 'plugin/probes.c'), dependencies: psx_spu_dep, pic: true)
+psx_spu_device_sources = files('plugin/device.c', 'plugin/probes.c')
 
 psx_spu_plugin = shared_module(
   'psx_spu',
   'plugin/plugin.c',
+  psx_spu_device_sources,
   dependencies: psx_spu_dep,
-  link_with: psx_spu_device,
   name_prefix: '',
   install: true,
   install_dir: plugin_home,
 )
+
+psx_spu_example = files('example.c')

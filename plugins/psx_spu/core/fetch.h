@@ -55,11 +55,11 @@ static uint32_t frame_reaching(const struct span *span, int32_t sample)
     return low;
 }
 
-/* The frame in which the span's fetch number `word` happens. */
+/* The frame in which the span's fetch number `word` happens. There is at most one in a frame. */
 static inline uint32_t frame_of_fetch(const struct span *span, uint32_t word)
 {
-    return frame_reaching(span,
-                          (int32_t)(span->voice->queued + WORD_SAMPLES * word) - QUEUE_LOW + 1);
+    const int32_t before = (int32_t)(span->voice->queued + WORD_SAMPLES * word);
+    return greatest(word, frame_reaching(span, before - QUEUE_LOW + 1));
 }
 
 static inline uint32_t count_fetches(const struct span *span)

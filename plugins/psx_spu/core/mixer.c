@@ -151,6 +151,7 @@ static void show_observer(const keyon_spu *spu, const struct piece *piece)
         .cd = piece->cd,
         .main_volume = { piece->main_volume[0], piece->main_volume[1] },
         .registers = spu->chip.registers,
+        .muted = spu->muted,
         .reverb_cursor = spu->chip.reverb.cursor,
         .odd = spu->chip.reverb.odd,
     };

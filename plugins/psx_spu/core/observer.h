@@ -29,12 +29,15 @@ struct spu_mixer_span {
     const keyon_frame *cd; /* or null */
     const int32_t *main_volume[2];
     const uint16_t *registers;
+    uint32_t muted; /* a bit for each stem */
     uint32_t reverb_cursor;
     bool odd; /* the first frame is one in which the reverb steps */
 };
 
-/* Any one frame gets its voices in order. A window's first mixer span has `at` 0. */
+/* Any one frame gets its voices in order. */
 struct spu_observer {
+    /* A window of `frames` frames opens. Voice spans of the last that were not mixed are void. */
+    void (*window)(void *context, uint32_t frames);
     void (*voice)(void *context, const struct spu_voice_span *span);
     void (*mixer)(void *context, const struct spu_mixer_span *span);
     /* The guest or the host has changed `count` words of `ram`, which do not wrap. */
@@ -44,7 +47,7 @@ struct spu_observer {
     void *context;
 };
 
-/* `observer` must outlive the chip. */
+/* Ends the current window. `observer` must outlive the chip. */
 void spu_observe(keyon_spu *spu, const struct spu_observer *observer);
 
 #endif

@@ -59,6 +59,8 @@ static uint32_t open_window(keyon_spu *spu, uint64_t start, uint32_t length, enu
         clear_bus(buffers->buses[1], length);
         for (uint32_t left = spu->attached & ALL_VOICES; left; left &= left - 1)
             clear_bus(buffers->stems[__builtin_ctz(left)], length);
+        if (spu->observer)
+            spu->observer->window(spu->observer->context, length);
     }
     const bool has_noise = voice_bits(chip->registers, NON) & ALL_VOICES;
     run_noise(&chip->sources.noise, chip->registers[SPUCNT], has_noise ? buffers->noise : NULL,
@@ -113,7 +115,7 @@ static bool run_ahead(keyon_spu *spu, size_t frames)
     const uint64_t calm = spu->chip.frame - spu->accessed_at;
     const uint64_t likely = calm < spu->access_gap ? spu->access_gap - calm : calm;
     const uint32_t length = likely < MOST_AHEAD ? (uint32_t)likely : MOST_AHEAD;
-    if (length / 4 < frames || spu->listener.event || spu->observer)
+    if (length / 4 < frames || spu->listener.event)
         return false;
     spu->undo = spu->chip.sources;
     if (open_window(spu, spu->chip.frame, length, PASS_AHEAD) == 0)

@@ -1,6 +1,5 @@
 /* A chip's life, and the ways to watch it. */
-#include <stdlib.h>
-
+#include "aligned.h"
 #include "chip.h"
 
 void spu_init_chip(struct chip *chip)
@@ -16,12 +15,10 @@ void spu_init_chip(struct chip *chip)
 keyon_spu *keyon_spu_create(const keyon_spu_options *options)
 {
     const keyon_spu_options chosen = options ? *options : (keyon_spu_options){ 0 };
-    /* Unlike aligned_alloc, calloc leaves the pages that are never used untouched. */
-    const size_t alignment = _Alignof(keyon_spu);
-    char *allocation = calloc(1, sizeof(keyon_spu) + alignment);
-    if (!allocation)
+    void *allocation;
+    keyon_spu *spu = calloc_aligned(sizeof *spu, &allocation);
+    if (!spu)
         return NULL;
-    keyon_spu *spu = (keyon_spu *)(allocation + alignment - (uintptr_t)allocation % alignment);
     spu->allocation = allocation;
     spu->model = chosen.model == KEYON_SPU_MEDNAFEN ? KEYON_SPU_MEDNAFEN : KEYON_SPU_CONSOLE;
     spu->kernels = KERNEL_PICK(spu_kernels, chosen.baseline_kernels);

@@ -1,5 +1,6 @@
 #include "device.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/kernels.h"
@@ -17,6 +18,16 @@ keyon_spu_options spu_device_choose(const char *const *options)
         .model = strcmp(options[0], "mednafen") == 0 ? KEYON_SPU_MEDNAFEN : KEYON_SPU_CONSOLE,
         .baseline_kernels = strcmp(options[1], "baseline") == 0,
     };
+}
+
+keyon_device *spu_device_create(keyon_spu *spu, void *owner, keyon_error *error)
+{
+    keyon_device *device = spu ? malloc(sizeof *device) : NULL;
+    if (device)
+        *device = (keyon_device){ .spu = spu, .owner = owner };
+    else
+        keyon_fail(error, "there is not enough memory for an SPU");
+    return device;
 }
 
 keyon_format spu_device_format(keyon_sample sample)
@@ -156,6 +167,11 @@ const keyon_probe spu_stem_names[] = {
     { NULL },
 };
 
+void spu_device_mute(keyon_device *device, uint64_t stems)
+{
+    keyon_spu_mute(device->spu, (uint32_t)stems);
+}
+
 void spu_device_assign(keyon_device *device, uint32_t voice, uint32_t stem)
 {
     keyon_spu_assign_stem(device->spu, voice, stem);
@@ -163,11 +179,22 @@ void spu_device_assign(keyon_device *device, uint32_t voice, uint32_t stem)
 
 /* ---- Tables ---- */
 
+static keyon_outcome load_mednafen(keyon_device *device, keyon_call *call)
+{
+    if (!keyon_spu_load_mednafen(device->spu, call->arguments[0].bytes, call->error))
+        return KEYON_BAD_DATA;
+    call->reply->boolean(call->reply, NULL, true);
+    return KEYON_DONE;
+}
+
 const keyon_method spu_device_methods[] = {
+    { "load_mednafen", load_mednafen, { { "state", KEYON_BYTES } },
+      "Takes the SPU from an unpacked Mednafen or Beetle PSX save state, and returns true. The "
+      "device keeps its time and its model." },
     { NULL },
 };
 
-const void *spu_device_extension(const char *name)
+const void *spu_device_extension(const char *name, const keyon_stems *stems, const keyon_saving *saving)
 {
     static const keyon_region regions[] = { { "ram", KEYON_SPU_RAM_BYTES }, { NULL } };
     static const keyon_bus bus = { read16, write16, dma_write, dma_read };
@@ -176,7 +203,7 @@ const void *spu_device_extension(const char *name)
     static const keyon_input input = { "cd", feed };
     static const keyon_interrupt interrupt = { irq_line, irq_edges, irq_next };
     static const keyon_events events = { event_kinds, listen_to };
-    static const struct {
+    const struct {
         const char *name;
         const void *table;
     } extensions[] = {
@@ -187,6 +214,8 @@ const void *spu_device_extension(const char *name)
         { KEYON_EXT_INTERRUPT, &interrupt },
         { KEYON_EXT_PROBES, &spu_device_probes },
         { KEYON_EXT_EVENTS, &events },
+{ KEYON_EXT_STEMS, stems },
+{ KEYON_EXT_STATE, saving },
     };
     for (size_t i = 0; i < KEYON_COUNT(extensions); i++) {
         if (strcmp(name, extensions[i].name) == 0)

@@ -17,15 +17,19 @@ extern const keyon_method spu_device_methods[];
 extern const keyon_probe spu_stem_names[];
 
 keyon_spu_options spu_device_choose(const char *const *options);
+
+/* A device to be freed. Fails if `spu` is null. */
+keyon_device *spu_device_create(keyon_spu *spu, void *owner, keyon_error *error);
+
 keyon_format spu_device_format(keyon_sample sample);
 void spu_device_reset(keyon_device *device);
+void spu_device_mute(keyon_device *device, uint64_t stems);
 void spu_device_assign(keyon_device *device, uint32_t voice, uint32_t stem);
 
 /* Takes the CD input for a render. Returns how many of `frames` it covers; the rest have none. */
 uint32_t spu_device_take_cd(keyon_device *device, uint32_t frames, const keyon_frame **cd);
 
-/* Every extension but stems and state. */
-const void *spu_device_extension(const char *name);
+const void *spu_device_extension(const char *name, const keyon_stems *stems, const keyon_saving *saving);
 
 extern const keyon_probes spu_device_probes;
 

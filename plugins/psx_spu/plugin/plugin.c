@@ -1,6 +1,5 @@
 /* The psx_spu plugin. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "device.h"
 
@@ -8,14 +7,11 @@ static keyon_device *create(const keyon_host *host, const char *const *options, 
 {
     (void)host;
     const keyon_spu_options chosen = spu_device_choose(options);
-    keyon_device *device = calloc(1, sizeof *device);
-    if (device)
-        device->spu = keyon_spu_create(&chosen);
-    if (device && device->spu)
-        return device;
-    free(device);
-    keyon_fail(error, "there is not enough memory for an SPU");
-    return NULL;
+    keyon_spu *spu = keyon_spu_create(&chosen);
+    keyon_device *device = spu_device_create(spu, NULL, error);
+    if (!device)
+        keyon_spu_destroy(spu);
+    return device;
 }
 
 static void destroy(keyon_device *device)
@@ -44,11 +40,6 @@ static void attach(keyon_device *device, uint32_t stem, keyon_sink sink)
     keyon_spu_attach_stem(device->spu, stem, sink);
 }
 
-static void mute(keyon_device *device, uint64_t stems)
-{
-    keyon_spu_mute(device->spu, (uint32_t)stems);
-}
-
 static size_t save(keyon_device *device, uint8_t *out, size_t capacity)
 {
     return keyon_spu_save(device->spu, out, capacity);
@@ -61,12 +52,10 @@ static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
 
 static const void *extension(const keyon_device *device, const char *name)
 {
-    static const keyon_stems stems = { spu_stem_names, attach, mute, spu_device_assign };
+    static const keyon_stems stems = { spu_stem_names, attach, spu_device_mute, spu_device_assign };
     static const keyon_saving saving = { save, load };
     (void)device;
-    if (strcmp(name, KEYON_EXT_STEMS) == 0)
-        return &stems;
-    return strcmp(name, KEYON_EXT_STATE) == 0 ? &saving : spu_device_extension(name);
+    return spu_device_extension(name, &stems, &saving);
 }
 
 static const keyon_class psx_spu = {
