@@ -39,7 +39,13 @@ static void store(struct console *console, uint32_t address, uint16_t value)
 
 /* ---- The guest ---- */
 
-enum { BLOCKS = 450, START = 0x1000 / 8, HALF = BLOCKS * 16 / 2 / 8, RUNNING = 0xc000, IRQ_ON = 0x40 };
+enum {
+    BLOCKS = 450,
+    START = 0x1000 / 8,
+    HALF = BLOCKS * 16 / 2 / 8,
+    RUNNING = 0xc000,
+    IRQ_ON = 0x40
+};
 
 static void guest_boot(struct console *console)
 {
@@ -48,8 +54,8 @@ static void guest_boot(struct console *console)
         for (size_t i = 2; i < 16; i++)
             sample[block][i] = block % 2 ? 0x44 : 0xcc;
     }
-    sample[0][1] = 4;          /* loop start */
-    sample[BLOCKS - 1][1] = 3; /* end and repeat */
+    sample[0][1] = 4;                    /* loop start */
+    sample[BLOCKS - 1][1] = 3;           /* end and repeat */
     store(console, 0x1f801daa, RUNNING); /* SPUCNT */
     store(console, 0x1f801da6, START);   /* transfer address */
     keyon_spu_dma_write(console->spu, (const uint8_t *)sample, sizeof sample);

@@ -3,6 +3,7 @@ fuzz_targets = {}
 fuzz_targets += {'libsnd': [libsnd_rig]}
 fuzz_targets += {'media_files': [media_rig], 'media_players': [media_rig]}
 
+fuzz_targets += {'psx_spu': [psx_spu_test_support, psx_spu_hifi_dep], 'psx_spu_mednafen': [psx_spu_dep]}
 foreach name, needs : fuzz_targets
   if get_option('fuzz')
     executable('fuzz_' + name, name + '.c', dependencies: [cmocka, needs], link_args: '-fsanitize=fuzzer')

@@ -109,7 +109,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0)
         return 0;
     const unsigned kind = data[0] % 4;
-    const keyon_spu_options options = { kind % 2 ? KEYON_SPU_MEDNAFEN : KEYON_SPU_CONSOLE, kind / 2 };
+    const keyon_spu_options options = { kind % 2 ? KEYON_SPU_MEDNAFEN : KEYON_SPU_CONSOLE,
+                                        kind / 2 };
     if (!chips[kind]) {
         chips[kind] = keyon_spu_create(&options);
         floating[kind] = keyon_spu_hifi_create(&options);

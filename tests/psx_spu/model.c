@@ -7,7 +7,7 @@
 
 #define REG(offset) (m->registers[(offset) / 2])
 #define SIGNED(offset) ((int16_t)REG(offset))
-#define CONTROL(bit) (REG(0x1aa) >> (bit) & 1)
+#define CONTROL(bit) (REG(0x1aa) >> (bit)&1)
 #define BIT(offset, voice) (REG((offset) + (voice) / 16 * 2) >> (voice) % 16 & 1)
 
 enum { ATTACK, DECAY, SUSTAIN, RELEASE };
@@ -268,7 +268,9 @@ static void take_keys(struct model *m, int voice)
             v->h1 = v->h2 = 0;
         v->sounding = true;
         const uint16_t *own = &REG(16 * voice);
-        emit(m, voice, (keyon_event){ .kind = KEYON_SPU_KEY_ON, .values = { 2 * v->addr, own[2], own[0], own[1] } });
+        emit(m, voice,
+             (keyon_event){ .kind = KEYON_SPU_KEY_ON,
+                            .values = { 2 * v->addr, own[2], own[0], own[1] } });
     }
     if (!CONTROL(15))
         stop(m, voice, KEYON_SPU_DISABLED);
@@ -337,12 +339,14 @@ static int step_reverb(struct model *m, int c)
         sum += half_band[k] * m->in[c][2 * k];
     const int x = times(saturate16(sum >> 15), SIGNED(0x1fc + 2 * c));
     const int same = REG(0x1d4 + 2 * c), diff = REG(0x1e4 + 2 * c);
-    const int s = reflect(m, x, REG(0x1e0 + 2 * c), same), d = reflect(m, x, REG(0x1f2 - 2 * c), diff);
+    const int s = reflect(m, x, REG(0x1e0 + 2 * c), same),
+              d = reflect(m, x, REG(0x1f2 - 2 * c), diff);
     wr(m, 4 * same, s);
     wr(m, 4 * diff, d);
     int comb = 0;
     for (int i = 0; i < 4; i++)
-        comb += times(rd(m, 4 * REG(0x1d8 + i % 2 * 4 + i / 2 * 16 + 2 * c)), SIGNED(0x1c6 + 2 * i));
+        comb +=
+            times(rd(m, 4 * REG(0x1d8 + i % 2 * 4 + i / 2 * 16 + 2 * c)), SIGNED(0x1c6 + 2 * i));
     const int apf1 = REG(0x1f4 + 2 * c), apf2 = REG(0x1f8 + 2 * c);
     const int a1 = SIGNED(0x1d0), a2 = SIGNED(0x1d2);
     const int u = rd(m, 4 * (apf1 - REG(0x1c0))), w = rd(m, 4 * (apf2 - REG(0x1c2)));

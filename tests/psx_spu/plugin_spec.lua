@@ -6,7 +6,13 @@ local SPU = 0x1f801c00
 local function play_note(spu)
   spu:poke("ram", 0x1000, "\x00\x07" .. ("\x44"):rep(7) .. ("\xcc"):rep(7))
   for _, write in ipairs({
-    { 0x1aa, 0xc000 }, { 0x180, 0x3fff }, { 0x20, 0x3fff }, { 0x24, 0x800 }, { 0x26, 0x200 }, { 0x28, 0xff }, { 0x188, 4 },
+    { 0x1aa, 0xc000 },
+    { 0x180, 0x3fff },
+    { 0x20, 0x3fff },
+    { 0x24, 0x800 },
+    { 0x26, 0x200 },
+    { 0x28, 0xff },
+    { 0x188, 4 },
   }) do
     spu:write16(SPU + write[1], write[2])
   end
@@ -24,7 +30,10 @@ for name, sample in pairs({ psx_spu = "s16", psx_spu_hifi = "f32" }) do
       assert.equal(44100, spu:format().rate)
       assert.equal(sample, spu:format().sample)
       local stems = spu:describe().stems
-      assert.same({ 26, "0", "reverb", "cd" }, { #stems, stems[1].name, stems[25].name, stems[26].name })
+      assert.same(
+        { 26, "0", "reverb", "cd" },
+        { #stems, stems[1].name, stems[25].name, stems[26].name }
+      )
     end)
 
     it("shows a note in its events and probes", function()
@@ -33,7 +42,10 @@ for name, sample in pairs({ psx_spu = "s16", psx_spu_hifi = "f32" }) do
       play_note(spu)
       spu:run(30)
       local event = events:list()[1]
-      assert.same({ "key_on", 2, 7680, 0x1000, 0x800 }, { event.name, event.unit, event.cycle, event.start, event.pitch })
+      assert.same(
+        { "key_on", 2, 7680, 0x1000, 0x800 },
+        { event.name, event.unit, event.cycle, event.start, event.pitch }
+      )
       assert.equal(0x7ffe, spu:probe(2, "volume_left"))
       assert.equal(0x1000, spu:probe(2, "loop"))
       assert.equal(40, spu:probe(nil, "capture_cursor"))

@@ -1,11 +1,11 @@
--- The fixtures were saved by Mednafen 1.29.0, some seconds apart in one run. In place of a BIOS it
+-- The fixtures were saved by Mednafen 1.29.0, the second after playing on from the first. In place of a BIOS it
 -- ran a loop that sent the start of the `hostile` benchmark to the SPU, and then did nothing.
 local keyon = require("keyon")
 local savestate = require("keyon.plugins.psx_spu.savestate")
 local support = require("support.init")
 
 local EARLIER, LATER = "tests/psx_spu/fixtures/earlier.mc0", "tests/psx_spu/fixtures/later.mc0"
-local FRAMES_APART = 0
+local FRAMES_APART = 64131
 
 local function new_spu()
   return keyon.machine():add("psx_spu", { model = "mednafen" })
@@ -20,12 +20,6 @@ local function snapshot(spu)
   return all
 end
 
-local function write(path, bytes)
-  local file <close> = assert(io.open(path, "wb"))
-  file:write(bytes)
-  return path
-end
-
 -- A zlib stream of one stored block.
 local function deflate(bytes)
   local low, high = 1, 0
@@ -33,7 +27,9 @@ local function deflate(bytes)
     low = (low + bytes:byte(index)) % 65521
     high = (high + low) % 65521
   end
-  return string.pack("<c3I2I2", "\x78\x01\x01", #bytes, #bytes ~ 0xffff) .. bytes .. string.pack(">I2I2", high, low)
+  return string.pack("<c3I2I2", "\x78\x01\x01", #bytes, #bytes ~ 0xffff)
+    .. bytes
+    .. string.pack(">I2I2", high, low)
 end
 
 -- The state's SPU section alone, after `change` has had each entry.
@@ -83,7 +79,7 @@ describe("a Mednafen save state", function()
     for at = 1, #wrapped, 60000 do
       parts[#parts + 1] = string.pack("<s4", deflate(wrapped:sub(at, at + 59999)))
     end
-    local path = write(folder.path .. "/game.state", table.concat(parts))
+    local path = folder:write("game.state", table.concat(parts))
     assert.is_true(savestate.recognise(path, parts[1]))
     assert_is_earlier(assert(savestate.load(new_spu(), path)))
   end)
@@ -110,9 +106,12 @@ describe("a Mednafen save state", function()
     assert.is_true(savestate.recognise(EARLIER, support.read(EARLIER)))
     assert.equal("24 of 24 voices are sounding", savestate.open(EARLIER, {})[1].note)
     local folder <close> = support.scratch()
-    local cut = write(folder.path .. "/cut.mc1", support.read(EARLIER):sub(1, 5000))
-    support.contains(select(2, savestate.open(cut, {})), cut .. ": its compressed data is cut short")
-    local other = write(folder.path .. "/other.state", "RASTATE\1MEM \4\0\0\0SNES")
+    local cut = folder:write("cut.mc1", support.read(EARLIER):sub(1, 5000))
+    support.contains(
+      select(2, savestate.open(cut, {})),
+      cut .. ": its compressed data is cut short"
+    )
+    local other = folder:write("other.state", "RASTATE\1MEM \4\0\0\0SNES")
     assert.same({}, savestate.open(other, { in_folder = true }))
   end)
 end)

@@ -50,17 +50,20 @@ static void walk(keyon_spu *spu, keyon_spu_phase phase, unsigned adsr1, unsigned
     put(spu, 10, adsr2);
     put(spu, ENVX, (unsigned)level);
     struct model_voice expected = {
-        .phase = phase, .env = level, .div = keyon_spu_view_voice(spu, 0).envelope_divider,
+        .phase = phase,
+        .env = level,
+        .div = keyon_spu_view_voice(spu, 0).envelope_divider,
     };
-    for (size_t done = 0, frames = 1; done < LONGEST / 2; done += frames, frames += frames / 2 + 1) {
+    for (size_t done = 0, frames = 1; done < LONGEST / 2;
+         done += frames, frames += frames / 2 + 1) {
         skip_frames(spu, frames);
         for (size_t i = 0; i < frames; i++)
             model_step_envelope(&expected, (int)adsr1, (int)adsr2);
         const keyon_spu_voice_view got = keyon_spu_view_voice(spu, 0);
         if (got.envelope != expected.env || got.phase != expected.phase ||
             got.envelope_divider != expected.div)
-            fail_msg("ADSR %04x %04x from %d in phase %d: level %d, not %d, after %zu frames", adsr1,
-                     adsr2, level, phase, got.envelope, expected.env, done + frames);
+            fail_msg("ADSR %04x %04x from %d in phase %d: level %d, not %d, after %zu frames",
+                     adsr1, adsr2, level, phase, got.envelope, expected.env, done + frames);
     }
 }
 
@@ -105,7 +108,8 @@ static void every_sweep_rate(void **unused)
     for (unsigned rate = 0; rate < 128; rate++) {
         for (unsigned volume = 0; volume < 2 * KEYON_SPU_VOICES; volume++) {
             const int level = levels[volume / 16];
-            put_both(pair, 16 * (volume / 2) + volume % 2 * 2, 0x8000 | volume / 2 % 8 << 12 | rate);
+            put_both(pair, 16 * (volume / 2) + volume % 2 * 2,
+                     0x8000 | volume / 2 % 8 << 12 | rate);
             put_both(pair, LEVEL + 2 * volume, (unsigned)(volume % 2 ? ~level : level));
         }
         run_both(pair, 1500);

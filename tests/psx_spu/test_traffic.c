@@ -171,7 +171,8 @@ static void every_style_equals_the_model(void **unused)
             struct player player = { &styles[i], traffic, expected, NULL, seed, seed };
             const keyon_bytes state = play(&player);
             first = i == 0 ? state : first;
-            REQUIRE(&player, state.size == first.size && !memcmp(state.data, first.data, state.size));
+            REQUIRE(&player,
+                    state.size == first.size && !memcmp(state.data, first.data, state.size));
             if (i > 0)
                 free((void *)state.data);
         }

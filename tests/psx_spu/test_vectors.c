@@ -80,12 +80,14 @@ static void check_trace(const char *folder, const char *name)
     const bool mednafen = strcmp(trace.options.items[0], "model=mednafen") == 0;
 
     for (int baseline = 0; baseline < 2; baseline++) {
-        const keyon_spu_options options = { mednafen ? KEYON_SPU_MEDNAFEN : KEYON_SPU_CONSOLE, baseline };
+        const keyon_spu_options options = { mednafen ? KEYON_SPU_MEDNAFEN : KEYON_SPU_CONSOLE,
+                                            baseline };
         struct run run = { keyon_spu_create(&options) };
         for (size_t i = 0; i < trace.steps.count; i++) {
             const struct step *step = &trace.steps.items[i];
             const keyon_bytes none = { 0 };
-            if (!take_step(&run, step, step_has_file(step) ? trace.files.items[step->file].bytes : none))
+            if (!take_step(&run, step,
+                           step_has_file(step) ? trace.files.items[step->file].bytes : none))
                 fail_msg("%s/%s:%u fails; baseline is %d", folder, name, step->line, baseline);
         }
         keyon_spu_destroy(run.spu);

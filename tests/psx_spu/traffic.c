@@ -204,8 +204,10 @@ uint16_t make_access(keyon_spu *spu, const struct access *access)
 
 bool queue_access(keyon_spu *spu, const struct access *access)
 {
-    const keyon_time time = access->frame * KEYON_SPU_FRAME_CYCLES + access->frame * 97 % KEYON_SPU_FRAME_CYCLES;
-    return !access->is_read && keyon_spu_write_at(spu, time, KEYON_SPU_BASE + access->offset, access->value);
+    const keyon_time time =
+        access->frame * KEYON_SPU_FRAME_CYCLES + access->frame * 97 % KEYON_SPU_FRAME_CYCLES;
+    return !access->is_read &&
+           keyon_spu_write_at(spu, time, KEYON_SPU_BASE + access->offset, access->value);
 }
 
 static void digest(void *context, const keyon_event *event)

@@ -13,7 +13,7 @@
 enum { SETTLING = 100, FRAMES = 12 * 4096, LOOP_SAMPLES = 3 * 28 };
 
 struct tone {
-    int period;     /* in samples */
+    int period; /* in samples */
     unsigned pitch;
     double least_gain_db; /* how much less the band-limited path must add than the Gaussian */
 };
@@ -27,7 +27,9 @@ struct levels {
 static double start_tone(keyon_spu *spu, struct tone tone)
 {
     static const int8_t cycles[7][6] = {
-        [3] = { 6, -3, -3 }, [4] = { 6, 0, -6, 0 }, [6] = { 6, 3, -3, -6, -3, 3 },
+        [3] = { 6, -3, -3 },
+        [4] = { 6, 0, -6, 0 },
+        [6] = { 6, 3, -3, -6, -3, 3 },
     };
     uint8_t blocks[3][16] = { { 0, 4 }, { 0, 0 }, { 0, 3 } };
     for (int i = 0; i < LOOP_SAMPLES; i++)
@@ -50,15 +52,17 @@ static struct levels analyse(const double *signal, struct tone tone, double refe
     /* A tone above half the output rate can only come out as an alias. */
     const double wanted =
         cycles_per_frame < 0.5 ? 2 * (real * real + imaginary * imaginary) / FRAMES / FRAMES : 0;
-    return (struct levels){ 10 * log10(wanted / reference), 10 * log10((total - wanted) / reference) };
+    return (struct levels){ 10 * log10(wanted / reference),
+                            10 * log10((total - wanted) / reference) };
 }
 
 static void the_sinc_adds_less_than_the_gaussian(void **unused)
 {
     (void)unused;
     static const struct tone tones[] = {
-        { 6, 0x0400, 30 }, { 4, 0x0400, 30 }, { 3, 0x0400, 30 }, { 6, 0x0b50, 30 }, { 4, 0x0b50, 30 },
-        { 3, 0x0b50, 30 }, { 4, 0x16a1, 30 }, { 3, 0x1c82, 10 }, { 4, 0x2d41, 10 }, { 3, 0x2d41, 30 },
+        { 6, 0x0400, 30 }, { 4, 0x0400, 30 }, { 3, 0x0400, 30 }, { 6, 0x0b50, 30 },
+        { 4, 0x0b50, 30 }, { 3, 0x0b50, 30 }, { 4, 0x16a1, 30 }, { 3, 0x1c82, 10 },
+        { 4, 0x2d41, 10 }, { 3, 0x2d41, 30 },
     };
     static keyon_frame exact[SETTLING + FRAMES];
     static keyon_float_frame floats[SETTLING + FRAMES];

@@ -100,7 +100,11 @@ static void random_traffic_gives_one_result(void **unused)
         const struct style styles[] = {
             { .listens = true, .longest = 5000, .moves_at = UINT32_MAX },
             { .longest = 3, .moves_at = UINT32_MAX },
-            { .baseline = true, .queues = true, .listens = true, .longest = 900, .moves_at = moment },
+            { .baseline = true,
+              .queues = true,
+              .listens = true,
+              .longest = 900,
+              .moves_at = moment },
         };
         play(traffic, (struct style){ true, .listens = true, 5000, UINT32_MAX }, &exact);
         for (size_t i = 0; i < KEYON_COUNT(styles); i++) {

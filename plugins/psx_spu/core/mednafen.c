@@ -78,7 +78,8 @@ static bool open_section(struct reader *reader, keyon_bytes state)
 static const struct entry *find(const struct reader *reader, const char *name)
 {
     const size_t length = strlen(name);
-    for (const struct entry *entry = reader->entries; entry < reader->entries + reader->count; entry++) {
+    for (const struct entry *entry = reader->entries; entry < reader->entries + reader->count;
+         entry++) {
         if (entry->name.size == length && memcmp(entry->name.data, name, length) == 0)
             return entry;
     }
@@ -86,7 +87,8 @@ static const struct entry *find(const struct reader *reader, const char *name)
 }
 
 /* Fills `out` with `count` values of `width` bytes, or leaves it and notes the first fault. */
-static void read_array(struct reader *reader, const char *name, void *out, size_t width, size_t count)
+static void read_array(struct reader *reader, const char *name, void *out, size_t width,
+                       size_t count)
 {
     const struct entry *entry = find(reader, name);
     if (entry && entry->data.size == width * count) {
@@ -105,7 +107,8 @@ static void read_array(struct reader *reader, const char *name, void *out, size_
 
 /* A value too large for our field stays too large, so that spu_chip_fault() sees it. */
 KEYON_PRINTF(4, 5)
-static uint32_t read_value(struct reader *reader, size_t width, uint32_t most, const char *format, ...)
+static uint32_t read_value(struct reader *reader, size_t width, uint32_t most, const char *format,
+                           ...)
 {
     char name[64];
     va_list arguments;
@@ -173,7 +176,8 @@ static void read_reverb(struct reader *reader, struct reverb *reverb)
 static void read_chip(struct reader *reader, struct chip *chip)
 {
     uint16_t *registers = chip->registers;
-    read_array(reader, find(reader, "regs.Regs") ? "regs.Regs" : "Regs", registers, 2, VOICE_LEVELS);
+    read_array(reader, find(reader, "regs.Regs") ? "regs.Regs" : "Regs", registers, 2,
+               VOICE_LEVELS);
     read_array(reader, "AuxRegs", registers + SPARE_REGISTERS, 2, REGISTERS - SPARE_REGISTERS);
     read_array(reader, "SPURAM", chip->ram, 2, RAM_WORDS);
     const uint32_t key_on = READ_32("VoiceOn"), key_off = READ_32("VoiceOff");

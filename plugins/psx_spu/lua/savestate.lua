@@ -122,7 +122,8 @@ function savestate.open(path, options)
   local device, message = savestate.start(machine, { path = path })
   if not device then
     -- A folder of states may well hold those of other consoles and emulators.
-    local foreign = tostring(message):find("no SPU section") or tostring(message):find("not a Mednafen")
+    local foreign = tostring(message):find("no SPU section")
+      or tostring(message):find("not a Mednafen")
     if options.in_folder and foreign then
       return {}
     end

@@ -188,13 +188,16 @@ static keyon_outcome load_mednafen(keyon_device *device, keyon_call *call)
 }
 
 const keyon_method spu_device_methods[] = {
-    { "load_mednafen", load_mednafen, { { "state", KEYON_BYTES } },
+    { "load_mednafen",
+      load_mednafen,
+      { { "state", KEYON_BYTES } },
       "Takes the SPU from an unpacked Mednafen or Beetle PSX save state, and returns true. The "
       "device keeps its time and its model." },
     { NULL },
 };
 
-const void *spu_device_extension(const char *name, const keyon_stems *stems, const keyon_saving *saving)
+const void *spu_device_extension(const char *name, const keyon_stems *stems,
+                                 const keyon_saving *saving)
 {
     static const keyon_region regions[] = { { "ram", KEYON_SPU_RAM_BYTES }, { NULL } };
     static const keyon_bus bus = { read16, write16, dma_write, dma_read };
@@ -214,8 +217,8 @@ const void *spu_device_extension(const char *name, const keyon_stems *stems, con
         { KEYON_EXT_INTERRUPT, &interrupt },
         { KEYON_EXT_PROBES, &spu_device_probes },
         { KEYON_EXT_EVENTS, &events },
-{ KEYON_EXT_STEMS, stems },
-{ KEYON_EXT_STATE, saving },
+        { KEYON_EXT_STEMS, stems },
+        { KEYON_EXT_STATE, saving },
     };
     for (size_t i = 0; i < KEYON_COUNT(extensions); i++) {
         if (strcmp(name, extensions[i].name) == 0)

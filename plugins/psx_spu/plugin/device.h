@@ -29,7 +29,8 @@ void spu_device_assign(keyon_device *device, uint32_t voice, uint32_t stem);
 /* Takes the CD input for a render. Returns how many of `frames` it covers; the rest have none. */
 uint32_t spu_device_take_cd(keyon_device *device, uint32_t frames, const keyon_frame **cd);
 
-const void *spu_device_extension(const char *name, const keyon_stems *stems, const keyon_saving *saving);
+const void *spu_device_extension(const char *name, const keyon_stems *stems,
+                                 const keyon_saving *saving);
 
 extern const keyon_probes spu_device_probes;
 

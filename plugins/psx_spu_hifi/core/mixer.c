@@ -34,7 +34,8 @@ static void take_cd(keyon_spu_hifi *hifi, const struct spu_mixer_span *span)
 }
 
 /* Through the main volume, to a scale of 1.0. */
-static void finish(float_bus bus, const struct spu_mixer_span *span, keyon_float_frame *restrict out)
+static void finish(float_bus bus, const struct spu_mixer_span *span,
+                   keyon_float_frame *restrict out)
 {
     const float *left = bus[0] + span->at, *right = bus[1] + span->at;
     for (size_t i = 0; i < span->frames; i++) {

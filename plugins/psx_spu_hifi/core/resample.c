@@ -55,7 +55,8 @@ static void interpolate(keyon_spu_hifi *hifi, const struct spu_voice_span *span)
     for (size_t i = 0; i < frames; i += 4) {
         four sums[4];
         for (size_t k = 0; k < 4; k++)
-            sums[k] = convolve(hifi->samples + firsts[i + k], table + filters[i + k], blends[i + k]);
+            sums[k] =
+                convolve(hifi->samples + firsts[i + k], table + filters[i + k], blends[i + k]);
         const four sound = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
         memcpy(hifi->sound + i, &sound, sizeof sound);
     }

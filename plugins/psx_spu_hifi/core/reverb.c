@@ -22,7 +22,8 @@ static inline void put(const struct gains *gains, float *word, float value)
 }
 
 /* One channel's step. `ram` is offset by the steps since `taps` were worked out. */
-static inline float step_channel(const struct gains *gains, float *ram, const uint32_t *taps, float input)
+static inline float step_channel(const struct gains *gains, float *ram, const uint32_t *taps,
+                                 float input)
 {
     const float keep = 1 - gains->alpha;
     const float same = (ram[taps[TAP_SAME_SOURCE]] * gains->wall + input) * gains->alpha +
@@ -65,7 +66,8 @@ static void run_network(float *ram, const struct spu_mixer_span *span, float *co
         for (size_t i = 0; i < count; i++) {
             for (size_t c = 0; c < 2; c++) {
                 float *value = values[c] + done + i;
-                *value = step_channel(&gains, ram + i, taps + c * CHANNEL_TAPS, *value * gains.in[c]);
+                *value =
+                    step_channel(&gains, ram + i, taps + c * CHANNEL_TAPS, *value * gains.in[c]);
             }
         }
         done += count;
@@ -85,7 +87,8 @@ static void filter(const float *restrict oldest, float *restrict out, size_t cou
     }
 }
 
-static void downsample(float *past, const float *send, const struct spu_mixer_span *span, float *out)
+static void downsample(float *past, const float *send, const struct spu_mixer_span *span,
+                       float *out)
 {
     const size_t steps = (span->frames + span->odd) / 2;
     float inputs[PAST_INPUTS + WINDOW], stepped[HALF_BAND_TAPS + MOST_STEPS];

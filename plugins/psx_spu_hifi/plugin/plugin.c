@@ -61,7 +61,8 @@ static const void *extension(const keyon_device *device, const char *name)
 static const keyon_class psx_spu_hifi = {
     .name = "psx_spu_hifi",
     .provides = "psx_spu",
-    .doc = "The PlayStation's sound chip, with band-limited interpolation and floating-point mixing.",
+    .doc =
+        "The PlayStation's sound chip, with band-limited interpolation and floating-point mixing.",
     .options = spu_device_options,
     .methods = spu_device_methods,
     .create = create,
