@@ -59,18 +59,18 @@ static int allow(lua_State *L)
 
 struct fader {
     struct stream stream;
-    uint64_t start, end;
+    int64_t start, end;
 };
 
 static void write_faded(struct stream *stream, const void *frames, size_t count)
 {
     const struct fader *fader = (struct fader *)stream;
-    if (stream->position + count <= fader->start) {
+    if ((int64_t)(stream->position + count) <= fader->start) {
         stream_send(stream, frames, count);
         return;
     }
     const float step = 1.0F / (float)(fader->end - fader->start);
-    const float left = (float)((int64_t)(fader->end - stream->position) - 1);
+    const float left = (float)(fader->end - (int64_t)stream->position - 1);
     const int shift = stream->takes.channels == 2, samples = (int)count << shift;
     union block block;
     for (int i = 0; i < samples; i++) {
@@ -92,16 +92,16 @@ static const struct stage fader_stage = { write_faded };
 
 static int new_fader(lua_State *L)
 {
-    ((struct fader *)stream_branch(L, &fader_stage, sizeof(struct fader)))->start = UINT64_MAX;
+    ((struct fader *)stream_branch(L, &fader_stage, sizeof(struct fader)))->start = INT64_MAX;
     return 1;
 }
 
-/* fader:fade(first frame, frames) */
+/* fader:fade(end, frames); the fade may have begun before the stream did. */
 static int fade(lua_State *L)
 {
     struct fader *fader = stream_check(L, &fader_stage);
-    fader->start = check_range(L, 2, 0, INT64_MAX / 2);
-    fader->end = fader->start + check_range(L, 3, 1, INT64_MAX / 2);
+    fader->end = check_range(L, 2, 0, INT64_MAX);
+    fader->start = fader->end - check_range(L, 3, 1, INT64_MAX);
     return 0;
 }
 

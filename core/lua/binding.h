@@ -61,6 +61,9 @@ bool to_address(lua_State *L, int index, const struct machine *machine, uint32_t
 /* An open file or a string, valid while that value is. False if it is neither. */
 bool to_file(lua_State *L, int index, keyon_file *file);
 
+/* Pushes a keyon.File for part of a file on disk. It takes the descriptor over. */
+KEYON_EXPORT void push_file_part(lua_State *L, int descriptor, uint64_t start, uint64_t size);
+
 /* A span of time in microseconds, as ticks. */
 uint64_t check_duration(lua_State *L, int index);
 KEYON_EXPORT lua_Integer check_range(lua_State *L, int index, lua_Integer low, lua_Integer high);

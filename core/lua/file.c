@@ -14,6 +14,7 @@ struct file {
     int descriptor; /* -1 for a string, and once closed */
     const char *text;
     uint64_t size;
+    uint64_t start; /* where it lies in the file on disk */
 };
 
 static size_t read_at(void *context, uint64_t offset, void *out, size_t size)
@@ -29,7 +30,8 @@ static size_t read_at(void *context, uint64_t offset, void *out, size_t size)
     }
     size_t done = 0;
     while (done < size) {
-        const ssize_t got = pread(file->descriptor, (char *)out + done, size - done, offset + done);
+        const ssize_t got =
+            pread(file->descriptor, (char *)out + done, size - done, file->start + offset + done);
         if (got <= 0)
             break;
         done += got;
@@ -55,6 +57,12 @@ bool to_file(lua_State *L, int index, keyon_file *out)
     if (file)
         *out = (keyon_file){ file->size, read_at, file };
     return file != NULL;
+}
+
+void push_file_part(lua_State *L, int descriptor, uint64_t start, uint64_t size)
+{
+    struct file *file = new_object(L, "keyon.File", sizeof *file, 0);
+    *file = (struct file){ descriptor, NULL, size, start };
 }
 
 static int string_file(lua_State *L)

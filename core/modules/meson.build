@@ -1,12 +1,18 @@
 # Each NAME.c becomes modules/NAME.so beside the host, with the libraries that only it needs.
 modules = {
+  'archive': [dependency('libarchive')],
   'flac': [dependency('flac', include_type: 'system')],
+  'keyboard': [],
   'loudness': [dependency('libebur128')],
   'opus': [dependency('libopusenc', include_type: 'system')],
   'resampler': [dependency('soxr')],
   'sndfile': [dependency('sndfile')],
   'vorbis': [dependency('vorbisenc'), dependency('vorbis'), dependency('ogg')],
 }
+sdl = dependency('sdl2', include_type: 'system', required: false)
+if sdl.found()
+  modules += {'speaker': [sdl]}
+endif
 
 foreach name, libraries : modules
   shared_module(

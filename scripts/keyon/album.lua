@@ -55,7 +55,7 @@ end
 local function home_name(path)
   local folder = files.folder(path)
   folder = native.real_path(folder) or folder
-  return lfs.attributes(folder, "mode") == "file" and files.stem(folder) or files.name(folder)
+  return select(2, files.split(folder)) == "" and files.stem(folder) or files.name(folder)
 end
 
 ---@param track keyon.Track
@@ -80,6 +80,9 @@ local function read_tracks(search, path, in_folder)
   local file <close>, message = files.open(path)
   if not file then
     return nil, message
+  end
+  if files.is_archive(path) then
+    return nil, path .. ": an archive inside an archive is not opened; unpack the outer one"
   end
   local module = choose_format(path, file:read(0, HEAD_BYTES))
   local tracks, problems = {}, nil

@@ -1,4 +1,5 @@
---- Paths and input files. Every message starts with the path.
+--- Paths and input files. A path may lead into a zip or 7z archive, as in game.zip/dir/file.
+--- Every message starts with the path.
 local lfs = require("lfs")
 local native = require("keyon.native")
 
@@ -45,8 +46,35 @@ function files.join(folder, name)
 end
 
 ---@param path string
+---@return boolean
+function files.is_archive(path)
+  local extension = files.extension(path)
+  return extension == "zip" or extension == "7z"
+end
+
+--- Splits a path at the archive on disk that it leads into, if it does.
+---@param path string
+---@return string? archive
+---@return string inner empty for the archive itself
+function files.split(path)
+  for stop in (path:lower() .. "/"):gmatch("%.[z7][iz]p?()/") do
+    local archive = path:sub(1, stop - 1)
+    if files.is_archive(archive) and lfs.attributes(archive, "mode") == "file" then
+      return archive, path:sub(stop + 1)
+    end
+  end
+  return nil, path
+end
+
+--- An archive counts as a folder.
+---@param path string
 ---@return "file"|"folder"|nil
 function files.kind(path)
+  local archive, inner = files.split(path)
+  if archive then
+    local found = inner == "" or require("keyon.archives").find(archive, inner)
+    return math.type(found) and "file" or found and "folder" or nil
+  end
   local mode = lfs.attributes(path, "mode")
   return mode == "directory" and "folder" or mode and "file" or nil
 end
@@ -55,19 +83,27 @@ end
 ---@return keyon.File? file
 ---@return string? message
 function files.open(path)
-  local file, message = native.open_file(path)
-  return file, message and ("%s: %s"):format(path, message)
+  local archive, inner = files.split(path)
+  local file, reason
+  if archive and inner ~= "" then
+    file, reason = require("keyon.archives").open(archive, inner)
+  else
+    file, reason = native.open_file(path)
+  end
+  return file, reason and ("%s: %s"):format(path, reason)
 end
 
 ---@param path string
+---@param limit? integer a whole number of MiB, in bytes; by default, MAX_BYTES
 ---@return string? bytes
 ---@return string? message
-function files.read(path)
+function files.read(path, limit)
+  limit = limit or files.MAX_BYTES
   local file <close>, message = files.open(path)
   if not file then
     return nil, message
-  elseif file:size() > files.MAX_BYTES then
-    return nil, ("%s: it is larger than the limit of %d MiB"):format(path, files.MAX_BYTES >> 20)
+  elseif file:size() > limit then
+    return nil, ("%s: it is larger than the limit of %d MiB"):format(path, limit >> 20)
   end
   local bytes = file:read(0, file:size())
   if #bytes < file:size() then
@@ -81,14 +117,23 @@ end
 ---@return string[]? names
 ---@return string? message
 function files.list(folder)
-  local opened, entries, state = pcall(lfs.dir, folder)
-  if not opened then
-    return nil, ("%s: %s"):format(folder, tostring(entries):match("[^:]*$"):sub(2))
-  end
+  local archive, inner = files.split(folder)
   local names = {}
-  for name in entries, state do
-    if name ~= "." and name ~= ".." then
+  if archive then
+    local found, reason = require("keyon.archives").find(archive, inner)
+    if type(found) ~= "table" then
+      return nil, ("%s: %s"):format(folder, reason or "Not a directory")
+    end
+    for name in pairs(found) do
       names[#names + 1] = name
+    end
+  else
+    local opened, entries, state = pcall(lfs.dir, folder)
+    if not opened then
+      return nil, ("%s: %s"):format(folder, tostring(entries):match("[^:]*$"):sub(2))
+    end
+    for name in entries, state do
+      names[#names + 1] = name ~= "." and name ~= ".." and name or nil
     end
   end
   table.sort(names)

@@ -24,7 +24,7 @@ end
 
 ---@param list string
 ---@return string[]
-function inputs.split(list)
+local function split(list)
   local names = {}
   for name in list:gmatch("[^,]+") do
     names[#names + 1] = text.trim(name)
@@ -34,7 +34,7 @@ end
 
 ---@param value string
 ---@return string|number
-function inputs.rate(value)
+local function parse_rate(value)
   return tonumber(value) or value
 end
 
@@ -50,9 +50,12 @@ function inputs.configure(parser)
   parser:option("--tags", "Take titles and tags from an M3U file."):argname("FILE")
 end
 
---- Adds the options that decide how long a track plays.
+--- The arguments of `configure_playing`, which are keyon.render's options under the same names.
+inputs.PLAYING = "loops fade seconds rate tap mute solo mono"
+
+--- Adds the options that decide how a track is played.
 ---@param parser any
-function inputs.configure_length(parser)
+function inputs.configure_playing(parser)
   local number = cli.number(0, 86400)
   parser
     :option("--loops", "Passes of a loop before the fade (default: 2).")
@@ -63,6 +66,11 @@ function inputs.configure_length(parser)
     :option("--seconds", "Exactly this long, with no fade unless --fade is given.")
     :argname("SECONDS")
     :convert(number)
+  parser:option("--rate", "The sample rate."):argname("HZ|native"):convert(parse_rate)
+  parser:option("--tap", "Take a signal from inside the device."):argname("NAME")
+  parser:option("--mute", "Leave these stems out."):argname("LIST"):convert(split)
+  parser:option("--solo", "Leave all other stems out."):argname("LIST"):convert(split)
+  parser:flag("--mono", "Mix left and right down to one channel.")
 end
 
 --- Prints a message that may hold other people's text.

@@ -45,21 +45,6 @@ function text.time(seconds, decimals)
   return decimals and ("%s.%0" .. decimals .. "d"):format(clock, units % scale) or clock
 end
 
---- Reads seconds, m:ss or h:mm:ss, with a point or a comma before any fraction.
----@param clock string
----@return number?
-function text.seconds(clock)
-  local seconds = 0.0
-  for part in (text.trim(clock) .. ":"):gmatch("(.-):") do
-    local value = part:find("^%d+[.,]?%d*$") and tonumber((part:gsub(",", ".")))
-    if not value then
-      return nil
-    end
-    seconds = seconds * 60 + value
-  end
-  return seconds
-end
-
 --- As in "1 file" and "2 files".
 ---@param count integer
 ---@param noun string

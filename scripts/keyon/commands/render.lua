@@ -4,8 +4,8 @@ local inputs = require("keyon.inputs")
 local command = { summary = "Render tracks to audio files.", makes_devices = true }
 
 --- The arguments that are keyon.render's options under the same name.
-local PASSED_ON = "output format bits loops fade seconds loop_points rate tap stems mute solo mono"
-  .. " replaygain playlist jobs force dry_run"
+local PASSED_ON = inputs.PLAYING
+  .. " output format bits loop_points stems replaygain playlist jobs force dry_run"
 
 local JSON_ORDER =
   { "tracks", "playlists", "problems", "path", "number", "game", "title", "status" }
@@ -22,14 +22,9 @@ function command.configure(parser)
     :argname("PATTERN")
   parser:option("--format", "wav, flac, ogg, opus or raw (default: the output's extension).")
   parser:option("--bits", "16, 24, or 32 for floats."):convert(cli.number(16, 32, true))
-  inputs.configure_length(parser)
+  inputs.configure_playing(parser)
   parser:flag("--loop-points", "Write the intro and one seamless loop, with loop points.")
-  parser:option("--rate", "The sample rate."):argname("HZ|native"):convert(inputs.rate)
-  parser:option("--tap", "Write a signal from inside the device."):argname("NAME")
   parser:flag("--stems", "Write one file for each track or channel, and one for the reverb.")
-  parser:option("--mute", "Leave these stems out."):argname("LIST"):convert(inputs.split)
-  parser:option("--solo", "Leave all other stems out."):argname("LIST"):convert(inputs.split)
-  parser:flag("--mono", "Mix left and right down to one channel.")
   parser:flag("--replaygain", "Write ReplayGain tags also for WAV, --seconds and --tap.")
   parser:flag("--no-replaygain", "Write none."):target("replaygain"):action("store_false")
   parser:option("--playlist", "Write an M3U playlist under this name."):argname("PATTERN")

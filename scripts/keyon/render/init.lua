@@ -21,8 +21,16 @@ local render = {}
 ---@field survey? keyon.Survey
 
 --- Tags whose Vorbis name is another than their own, and those that only steer playback.
-local TAG_NAMES =
-  { year = "DATE", game = false, length = false, fade = false, volume = false, utf8 = false }
+local TAG_NAMES = {
+  year = "DATE",
+  track = "TRACKNUMBER",
+  title = false,
+  game = false,
+  length = false,
+  fade = false,
+  volume = false,
+  utf8 = false,
+}
 
 ---@param track keyon.Track
 ---@param stem? string

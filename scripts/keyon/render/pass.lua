@@ -25,7 +25,9 @@ passes.TAIL_SECONDS = 20
 ---@field lines { gate: keyon.Stream, fader: keyon.Stream }[]
 ---@field rate number of the lines
 ---@field sample "s16"|"f32" of the signal, before any resampling
----@field report fun(seconds: number)
+---@field report fun(seconds: number) called after each step
+---@field step_seconds number
+---@field skipped number the seconds before the lines began
 local Pass = {}
 Pass.__index = Pass
 
@@ -98,6 +100,19 @@ function Pass:advance(seconds)
   self.device:run(math.ceil(seconds * self.device:format().rate))
 end
 
+--- Passes over the start of the track, before any line is added.
+---@param seconds number
+function Pass:skip(seconds)
+  self:advance(seconds)
+  self.skipped = self.machine:now() / 1e6
+end
+
+--- The seconds since the lines began.
+---@return number
+function Pass:now()
+  return self.machine:now() / 1e6 - self.skipped
+end
+
 --- Plays until the lines have had that many frames in all.
 ---@param frames integer
 ---@return boolean complete false if a line has failed
@@ -115,23 +130,20 @@ function Pass:play_to(frames)
     end
     if fewest == frames then
       return true
-    elseif self.machine:now() / 1e6 > frames / self.rate + STALL_SECONDS then
+    elseif self:now() > frames / self.rate + STALL_SECONDS then
       self:fail(("its signal stops after %.1f seconds"):format(fewest / self.rate))
-    elseif (frames - fewest) / self.rate > STEP_SECONDS then
-      self:advance(STEP_SECONDS)
-      self.report(fewest / self.rate + STEP_SECONDS)
-    else
-      self:advance(math.max((frames - fewest) / self.rate, 0.002))
     end
+    self:advance(math.min(math.max((frames - fewest) / self.rate, 0.002), self.step_seconds))
+    self.report(self:now())
   end
 end
 
 ---@param frames integer
 ---@param seconds number the fade, which ends there
 function Pass:fade_to(frames, seconds)
-  local fade = math.min(self:frames(seconds), frames)
+  local fade = self:frames(seconds)
   for _, line in ipairs(fade > 0 and self.lines or {}) do
-    line.fader:fade(frames - fade, fade)
+    line.fader:fade(frames, fade)
   end
 end
 
@@ -140,11 +152,11 @@ end
 function Pass:play_tail(frames)
   local listener <close> = assert(self.device:stream(self.options.tap))
   local meter = listener:meter()
-  local start = self.machine:now() / 1e6
+  local start = self:now()
   local loud = start
   repeat
     self:advance(TAIL_STEP_SECONDS)
-    local now = self.machine:now() / 1e6
+    local now = self:now()
     if meter:level() > QUIET_LEVEL then
       loud, frames = now, math.max(frames, math.floor(now * self.rate))
       if loud - start >= passes.TAIL_SECONDS - TAIL_FADE_SECONDS then
@@ -155,6 +167,7 @@ function Pass:play_tail(frames)
       for _, line in ipairs(self.lines) do
         line.gate:allow(frames)
       end
+      self.report(now)
     end
   until now - loud >= QUIET_SECONDS
   self:play_to(frames)
@@ -198,6 +211,8 @@ function passes.start(track, options, report)
     options = options,
     muted = {},
     lines = {},
+    step_seconds = STEP_SECONDS,
+    skipped = 0,
     report = report or function() end,
   }, Pass)
   if options.mute or options.solo then

@@ -12,6 +12,9 @@ local SETTLE_SECONDS, SEARCH_SECONDS = 3, 3
 --- keeps the seam away from it.
 local STEP_SECONDS, BLEND_STEPS, GUARD_STEPS = 0.005, 4, 6
 
+--- A shorter loop is repeated to this length, or rounding it to whole frames would detune it.
+local SHORTEST_SECONDS = 0.5
+
 ---@class keyon.Seam: keyon.Loop
 ---@field blend integer the loop's last frames, which are blended
 
@@ -24,7 +27,8 @@ function seam.find(track, options, length)
   local pass <close> = passes.start(track, options)
   local line = pass:line()
   local step = math.ceil(STEP_SECONDS * pass.rate)
-  local period = math.max(1, math.floor(length.loop * pass.rate + 0.5))
+  local period =
+    math.floor(math.ceil(SHORTEST_SECONDS / length.loop) * length.loop * pass.rate + 0.5)
   local from, span = pass:frames(length.intro + SETTLE_SECONDS), pass:frames(SEARCH_SECONDS)
   local comparer = line:comparer(from, span, period)
   pass:play_to(from + span + period)
@@ -43,7 +47,7 @@ function seam.find(track, options, length)
   return {
     start = from + (best + GUARD_STEPS + BLEND_STEPS) * step,
     length = period,
-    blend = math.min(BLEND_STEPS * step, period),
+    blend = BLEND_STEPS * step,
   }
 end
 
