@@ -91,7 +91,8 @@ describe("PSF", function()
   it("plays a minipsf's own score on its library's bank, with its tags", function()
     local seq, vh, vb = make.seq({ 0, 1 }), make.bank({ 0, 1 })
     write("game.psflib", 0, make.seq({ 1 }) .. vb .. make.junk(100) .. vh)
-    local tags = "_lib=game.psflib\ntitle=Town\ngame=My Game\nartist=Me\nlength=1:02\nfade=5"
+    local tags =
+      "_lib=game.psflib\ntitle=Town\ngame=My Game\nartist=Me\nlength=1:02\nfade=5\nreplaygain_track_gain=+5 dB"
     write("01.minipsf", 0x80000, seq, tags)
     local found = use.folder(folder.path)
     assert.same({ 1, 0 }, { #found["01.minipsf"], #found["game.psflib"] })
@@ -102,6 +103,17 @@ describe("PSF", function()
       { track.title, track.game, track.seconds, track.fade, track.tags }
     )
     assert.is_true(use.sounds(use.render(track, 22050)))
+  end)
+
+  it("repeats a score that ends long before the rip's fade", function()
+    local data = make.seq({ 0, 0, 0, 0, 0, 0, 0, 0, 0 }) .. table.concat({ make.bank({ 0 }) })
+    for tags, ending in pairs({
+      ["length=9\nfade=2"] = "loops",
+      ["length=9"] = "ends",
+      ["length=1.2\nfade=2"] = "ends",
+    }) do
+      assert.equal(ending, use.start(use.tracks(write("a.psf", 0, data, tags))[1]):length().ending)
+    end
   end)
 
   it("lists a library's scores once for a set whose files only pick one", function()

@@ -22,6 +22,7 @@ end
 ---@class keyon.libsnd.Piece
 ---@field score string a SEQ or a SEP
 ---@field sep_track? integer from 0
+---@field repeats? boolean plays again from the start at each end of track
 ---@field vh string a bank's header, or a whole VAB
 ---@field vb? string the bank's body; by default, what follows the header
 
@@ -118,7 +119,7 @@ function score.start(machine, piece)
   if room ~= 0 then
     open_room(machine, snd, room)
   end
-  snd:SsSepPlay(slot, track, 1, 1)
+  snd:SsSepPlay(slot, track, 1, piece.repeats and 0 or 1)
   snd:SsStart()
   return snd
 end

@@ -6,18 +6,19 @@
 
 enum { SPU_BASE = 0x1F801C00 };
 
-keyon_device *player_create(const keyon_host *host, size_t size, void (*reset)(keyon_device *),
+keyon_device *player_create(const keyon_host *host, const struct player_kind *kind,
                             keyon_error *error)
 {
-    struct player *player = malloc(size);
+    struct player *player = malloc(kind->size);
     if (!player) {
         keyon_fail(error, "out of memory");
         return NULL;
     }
+    player->kind = kind;
     player->bus = host->link(host, "psx_spu", KEYON_EXT_BUS);
     player->input = host->link(host, "psx_spu", KEYON_EXT_INPUT);
     player->stems = host->link(host, "psx_spu", KEYON_EXT_STEMS);
-    reset((keyon_device *)player);
+    kind->reset((keyon_device *)player);
     return (keyon_device *)player;
 }
 
@@ -37,19 +38,45 @@ keyon_time player_next(const keyon_device *device)
     return ((const struct player *)device)->due;
 }
 
-void player_reset(struct player *player, size_t size)
+void player_reset(struct player *player)
 {
-    memset(player + 1, 0, size - sizeof *player);
-    *player = (struct player){ player->bus, player->input, player->stems, .due = KEYON_NEVER };
+    memset(player + 1, 0, player->kind->size - sizeof *player);
+    *player = (struct player){ player->kind, player->bus, player->input, player->stems,
+                               .due = KEYON_NEVER };
 }
 
-const void *player_extension(const struct player_extensions *tables, const char *name)
+static size_t save(keyon_device *device, uint8_t *out, size_t capacity)
 {
+    struct state s = state_saver(out, capacity);
+    ((struct player *)device)->kind->walk(&s, device);
+    return s.at;
+}
+
+static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
+{
+    const struct player_kind *kind = ((struct player *)device)->kind;
+    keyon_device *copy = malloc(kind->size);
+    if (!copy)
+        return keyon_fail(error, "out of memory");
+    memcpy(copy, device, kind->size);
+    struct state s = state_loader(state, error);
+    kind->walk(&s, copy);
+    const bool whole = state_finish(&s);
+    if (whole)
+        memcpy(device, copy, kind->size);
+    free(copy);
+    return whole;
+}
+
+const void *player_extension(const keyon_device *device, const char *name)
+{
+    static const keyon_saving saving = { save, load };
+    const struct player_kind *kind = ((const struct player *)device)->kind;
     if (strcmp(name, KEYON_EXT_TIMER) == 0)
-        return &tables->timer;
+        return &kind->timer;
     if (strcmp(name, KEYON_EXT_TRACK) == 0)
-        return &tables->track;
-    return strcmp(name, KEYON_EXT_STATE) == 0 ? &tables->saving : NULL;
+        return &kind->track;
+    return strcmp(name, KEYON_EXT_STATE) == 0 ? &saving : NULL;
 }
 
 keyon_outcome player_insert(keyon_device *device, keyon_call *call)

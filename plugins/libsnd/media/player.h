@@ -20,29 +20,33 @@ enum {
 };
 enum { SPUCNT_CD = 0x0001, SPUCNT_ON = 0xC000 };
 
+/* What tells one device from the other. */
+struct player_kind {
+    size_t size; /* of the device, which starts with a player */
+    void (*reset)(keyon_device *device);
+    void (*walk)(struct state *s, keyon_device *device);
+    keyon_timer timer;
+    keyon_track track;
+};
+
 struct player {
+    const struct player_kind *kind;
     keyon_link bus, input, stems; /* the SPU's */
     keyon_file file;              /* as an emulator's disc, it is no part of a state */
     keyon_time now;
     keyon_time due; /* when the SPU needs more; KEYON_NEVER once all is sent */
 };
 
-/* Allocates a device of `size` bytes that starts with a player, and resets it. */
-keyon_device *player_create(const keyon_host *host, size_t size, void (*reset)(keyon_device *),
+keyon_device *player_create(const keyon_host *host, const struct player_kind *kind,
                             keyon_error *error);
 void player_destroy(keyon_device *device);
 keyon_format player_format(const keyon_device *device);
 keyon_time player_next(const keyon_device *device);
 
-/* Clears a device of `size` bytes, all but its links. */
-void player_reset(struct player *player, size_t size);
+const void *player_extension(const keyon_device *device, const char *name);
 
-struct player_extensions {
-    keyon_timer timer;
-    keyon_track track;
-    keyon_saving saving;
-};
-const void *player_extension(const struct player_extensions *tables, const char *name);
+/* Clears the whole device, all but its links. */
+void player_reset(struct player *player);
 
 keyon_outcome player_insert(keyon_device *device, keyon_call *call);
 #define PLAYER_INSERT_METHOD                                                                       \

@@ -36,14 +36,8 @@ struct sample_player {
 static void reset(keyon_device *device)
 {
     struct sample_player *player = (struct sample_player *)device;
-    player_reset(&player->base, sizeof *player);
+    player_reset(&player->base);
     player->sample = (struct sample){ .channels = 1, .rate_hz = FRAME_RATE_HZ };
-}
-
-static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
-{
-    (void)options;
-    return player_create(host, sizeof(struct sample_player), reset, error);
 }
 
 static uint32_t pitch_of(const struct sample *sample)
@@ -216,8 +210,9 @@ static keyon_outcome stop(keyon_device *device, keyon_call *call)
     return KEYON_DONE;
 }
 
-static void walk(struct state *s, struct sample_player *player)
+static void walk(struct state *s, keyon_device *device)
 {
+    struct sample_player *player = (struct sample_player *)device;
     state_begin(s, "psx_sample", 1);
     player_walk_state(s, &player->base);
     STATE_FIELD(s, player->sample.at);
@@ -243,31 +238,13 @@ static void walk(struct state *s, struct sample_player *player)
     state_end(s);
 }
 
-static size_t save(keyon_device *device, uint8_t *out, size_t capacity)
+static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
 {
-    struct state s = state_saver(out, capacity);
-    walk(&s, (struct sample_player *)device);
-    return s.at;
-}
-
-static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
-{
-    struct sample_player copy = *(struct sample_player *)device;
-    struct state s = state_loader(state, error);
-    walk(&s, &copy);
-    if (!state_finish(&s))
-        return false;
-    *(struct sample_player *)device = copy;
-    return true;
-}
-
-static const void *extension(const keyon_device *device, const char *name)
-{
-    static const struct player_extensions tables = { { player_next, advance },
-                                                     { length },
-                                                     { save, load } };
-    (void)device;
-    return player_extension(&tables, name);
+    static const struct player_kind kind = {
+        sizeof(struct sample_player), reset, walk, { player_next, advance }, { length }
+    };
+    (void)options;
+    return player_create(host, &kind, error);
 }
 
 static const keyon_method methods[] = {
@@ -299,5 +276,5 @@ const keyon_class psx_sample_class = {
     .destroy = player_destroy,
     .reset = reset,
     .format = player_format,
-    .extension = extension,
+    .extension = player_extension,
 };

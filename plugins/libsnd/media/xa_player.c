@@ -24,15 +24,9 @@ struct xa_player {
 static void reset(keyon_device *device)
 {
     struct xa_player *xa = (struct xa_player *)device;
-    player_reset(&xa->base, sizeof *xa);
+    player_reset(&xa->base);
     xa->head.sector_bytes = XA_SECTOR_BYTES;
     xa->gain[0][0] = xa->gain[1][1] = UNITY_GAIN;
-}
-
-static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
-{
-    (void)options;
-    return player_create(host, sizeof(struct xa_player), reset, error);
 }
 
 /* Moves past the next sector that the filter passes, and reads its first `size` bytes. */
@@ -129,8 +123,9 @@ static keyon_outcome set_mix(keyon_device *device, keyon_call *call)
     return KEYON_DONE;
 }
 
-static void walk(struct state *s, struct xa_player *xa)
+static void walk(struct state *s, keyon_device *device)
 {
+    struct xa_player *xa = (struct xa_player *)device;
     state_begin(s, "psx_xa", 1);
     player_walk_state(s, &xa->base);
     STATE_FIELD(s, xa->head.at);
@@ -148,31 +143,13 @@ static void walk(struct state *s, struct xa_player *xa)
     state_end(s);
 }
 
-static size_t save(keyon_device *device, uint8_t *out, size_t capacity)
+static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
 {
-    struct state s = state_saver(out, capacity);
-    walk(&s, (struct xa_player *)device);
-    return s.at;
-}
-
-static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
-{
-    struct xa_player copy = *(struct xa_player *)device;
-    struct state s = state_loader(state, error);
-    walk(&s, &copy);
-    if (!state_finish(&s))
-        return false;
-    *(struct xa_player *)device = copy;
-    return true;
-}
-
-static const void *extension(const keyon_device *device, const char *name)
-{
-    static const struct player_extensions tables = { { player_next, advance },
-                                                     { length },
-                                                     { save, load } };
-    (void)device;
-    return player_extension(&tables, name);
+    static const struct player_kind kind = {
+        sizeof(struct xa_player), reset, walk, { player_next, advance }, { length }
+    };
+    (void)options;
+    return player_create(host, &kind, error);
 }
 
 static const keyon_method methods[] = {
@@ -216,5 +193,5 @@ const keyon_class psx_xa_class = {
     .destroy = player_destroy,
     .reset = reset,
     .format = player_format,
-    .extension = extension,
+    .extension = player_extension,
 };

@@ -27,7 +27,11 @@ end
 local function tag(track, tags, alone)
   track.tags = {}
   for name, value in pairs(tags) do
-    local technical = name:find("^_") or name == "utf8" or name == "volume"
+    -- Gains were measured on another player's output.
+    local technical = name:find("^_")
+      or name:find("^replaygain_")
+      or name == "utf8"
+      or name == "volume"
     local own_field = name == "title" or name == "game" or name == "length" or name == "fade"
     track.tags[name] = not (technical or own_field) and value or nil
   end
@@ -37,6 +41,7 @@ local function tag(track, tags, alone)
     track.seconds = psf.seconds(tags.length)
     track.seconds = track.seconds ~= 0 and track.seconds or nil
     track.fade = track.seconds and (psf.seconds(tags.fade) or 0)
+    track.may_repeat = track.seconds and track.fade > 0
   end
 end
 

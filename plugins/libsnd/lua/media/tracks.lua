@@ -155,6 +155,18 @@ local function stream(machine, name, path, ...)
   return device
 end
 
+---Whether a rip that fades out after so long must have had its driver repeat the score.
+---@param music keyon.libsnd.Piece
+---@param seconds number
+---@return boolean
+local function is_repeated(music, seconds)
+  local machine = keyon.machine({ quiet = true })
+  local device = player.start(machine, music)
+  local length = device and device:length(seconds / 1.5)
+  machine:close()
+  return length ~= nil and length.ending == "ends"
+end
+
 ---@param machine keyon.Machine
 ---@param track keyon.Track
 ---@return keyon.Device?
@@ -186,6 +198,7 @@ function tracks.start(machine, track)
     end
     music[part] = bytes
   end
+  music.repeats = track.may_repeat and is_repeated(music, track.seconds)
   local start = track.is_legaia and require("keyon.plugins.libsnd.legaia").start or player.start
   local device, message = start(machine, music)
   return device, message and ("%s: %s"):format(track.path, message)
