@@ -1,5 +1,6 @@
 # Each target is NAME.c, with its kept inputs in corpus/NAME/. The value lists what else it needs.
 fuzz_targets = {}
+fuzz_targets += {'gba_m4a': [gba_m4a_traffic]}
 fuzz_targets += {'libsnd': [libsnd_rig]}
 fuzz_targets += {'media_files': [media_rig], 'media_players': [media_rig]}
 

@@ -67,7 +67,7 @@ static void start_timer(gba_m4a *core, gba_m4a_cpu *cpu)
     const uint32_t samples = core->area->frame_samples;
     const int32_t into_frame = (int32_t)(core->console.now % GBA_M4A_FRAME_CYCLES);
     const int32_t wait =
-        (GBA_M4A_FRAME_CYCLES - into_frame) % GBA_M4A_FRAME_CYCLES - SCANLINE_CYCLES;
+        (GBA_M4A_FRAME_CYCLES - into_frame) % GBA_M4A_FRAME_CYCLES - TIMER_LEAD_CYCLES;
     write_io(core, REG_TIMER_CONTROL, 0, 2);
     write_io(core, REG_TIMER_RELOAD, (uint16_t) - (samples ? GBA_M4A_FRAME_CYCLES / samples : 0),
              2);

@@ -54,10 +54,22 @@ static void walk_time(struct state *s, struct console *console, uint32_t rate_hz
     console->frames = frames_ended_by(console->now, rate_hz);
 }
 
+/* Leaves out pages of zeros, which are most of RAM. A load starts from zeroed memory. */
+static void walk_pages(struct state *s, void *memory, size_t size)
+{
+    static const uint8_t zeros[256];
+    for (uint8_t *page = memory; size > 0; page += sizeof zeros, size -= sizeof zeros) {
+        bool in_use = memcmp(page, zeros, sizeof zeros) != 0;
+        state_bool(s, &in_use);
+        if (in_use)
+            state_bytes(s, page, sizeof zeros);
+    }
+}
+
 static void walk_driver(struct state *s, struct console *console)
 {
-    STATE_ARRAY(s, console->ewram);
-    STATE_ARRAY(s, console->iwram);
+    walk_pages(s, console->ewram, sizeof console->ewram);
+    walk_pages(s, console->iwram, sizeof console->iwram);
     STATE_FIELD(s, console->variant);
     STATE_FIELD(s, console->song_table);
     STATE_FIELD(s, console->song_count);
@@ -111,7 +123,7 @@ static void walk_hardware(struct state *s, struct hardware *hardware)
     }
     STATE_FIELD(s, hardware->timer_wait_cycles);
     state_require(
-        s, hardware->timer_wait_cycles >= -SCANLINE_CYCLES && hardware->timer_wait_cycles < 1 << 27,
+        s, hardware->timer_wait_cycles >= -TIMER_LEAD_CYCLES && hardware->timer_wait_cycles < 1 << 27,
         "timer");
 }
 
@@ -128,20 +140,23 @@ static void walk_band(struct state *s, struct band *band)
     STATE_FIELD(s, band->stepped);
 }
 
-static void walk_floats(struct state *s, float *values, size_t count)
+static void check_floats(struct state *s, const float *values, size_t count)
 {
-    state_bytes(s, values, count * sizeof *values);
     for (size_t i = 0; s->loading && i < count; i++)
         state_require(s, fabsf(values[i]) < 1e9F, "sample");
 }
 
 static void walk_hifi(struct state *s, struct hifi_state *hifi, struct lane *lane)
 {
-    walk_floats(s, hifi->echo, ECHO_FRAMES);
-    for (unsigned side = 0; side < SIDES; side++)
-        walk_floats(s, lane->ahead[side], AHEAD_FRAMES);
+    walk_pages(s, hifi->echo, sizeof hifi->echo);
+    check_floats(s, hifi->echo, ECHO_FRAMES);
+    for (unsigned side = 0; side < SIDES; side++) {
+        walk_pages(s, lane->ahead[side], sizeof lane->ahead[side]);
+        check_floats(s, lane->ahead[side], AHEAD_FRAMES);
+    }
     for (unsigned voice = 0; voice < GBA_M4A_SAMPLE_VOICES; voice++) {
-        walk_floats(s, hifi->gains[voice], SIDES);
+        STATE_ARRAY(s, hifi->gains[voice]);
+        check_floats(s, hifi->gains[voice], SIDES);
         state_bool(s, &hifi->looped[voice]);
     }
 }
