@@ -125,9 +125,10 @@ end
 ---Loads a file with its libraries: `_lib` first, then its own program, then `_lib2` and so on.
 ---@param path string
 ---@param kind keyon.PsfKind
+---@param alone? boolean leaves the libraries out
 ---@return keyon.Psf?
 ---@return string? message which names the file at fault
-function psf.load(path, kind)
+function psf.load(path, kind, alone)
   local rip = { tags = {}, address = 0, image = "" }
   local loading, files = {}, 0
   local load_file
@@ -137,6 +138,9 @@ function psf.load(path, kind)
   ---@param depth integer
   ---@return string? message
   local function load_library(parent, name, depth)
+    if alone then
+      return nil
+    end
     local library = keyon.files.beside(parent, name)
     files = files + 1
     if not library then

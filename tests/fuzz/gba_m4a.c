@@ -37,7 +37,8 @@ static void reload(gba_m4a *core, const uint8_t *step)
     if (!gba_m4a_load(core, (keyon_bytes){ state, size }, NULL))
         abort();
     const size_t distance = load_le16(step + 2) % (body - 4);
-    memcpy(step[1] & 1 ? state + STATE_HEADER_BYTES + distance : state + size - 4 - distance, step + 4, 1 + step[1] / 2 % 4);
+    memcpy(step[1] & 1 ? state + STATE_HEADER_BYTES + distance : state + size - 4 - distance,
+           step + 4, 1 + step[1] / 2 % 4);
     store_le32(state + STATE_SUM_AT, state_sum(state + STATE_HEADER_BYTES, body));
     gba_m4a_load(core, (keyon_bytes){ state, size }, NULL);
     free(state);
@@ -63,14 +64,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const unsigned settings = data[0];
     if (settings & CASES) {
-        const keyon_bytes text = { data + 1, size - 1 < MAX_CASES_BYTES ? size - 1 : MAX_CASES_BYTES };
+        const keyon_bytes text = { data + 1,
+                                   size - 1 < MAX_CASES_BYTES ? size - 1 : MAX_CASES_BYTES };
         m4a_run_cases(text, &(struct case_runner){ { data, size }, false, report }, NULL);
         return 0;
     }
     const size_t count = data[1] % MAX_STEPS, image_at = 2 + count * TRAFFIC_STEP_BYTES;
     if (size < image_at)
         return 0;
-    const gba_m4a_image image = { { data + image_at, size - image_at }, settings & MULTIBOOT ? GBA_M4A_EWRAM : GBA_M4A_ROM };
+    const gba_m4a_image image = { { data + image_at, size - image_at },
+                                  settings & MULTIBOOT ? GBA_M4A_EWRAM : GBA_M4A_ROM };
     static const uint32_t rates[] = { 48000, 4000, 32768, 262144 };
     const gba_m4a_config config = {
         .rate_hz = rates[(settings & RAW) + (data[1] >> 7)],

@@ -20,13 +20,17 @@ function Image:add(bytes)
 end
 
 function Image:patch(address, bytes)
-  self.bytes = self.bytes:sub(1, address - ROM) .. bytes .. self.bytes:sub(address - ROM + #bytes + 1)
+  self.bytes = self.bytes:sub(1, address - ROM)
+    .. bytes
+    .. self.bytes:sub(address - ROM + #bytes + 1)
 end
 
 function Image:sample(fields)
   local data = fields.data or ("\96\96\96\96\160\160\160\160"):rep(4)
   local header = string.pack("<I2I2", fields.format or 0, fields.flags or 0x4000)
-  return self:add(header .. words(13379 * 1024, fields.loop or 0, fields.size or #data) .. data .. "\0")
+  return self:add(
+    header .. words(13379 * 1024, fields.loop or 0, fields.size or #data) .. data .. "\0"
+  )
 end
 
 -- A track is hex bytes. `name:` is a label, and `@name` or `@HEX` a pointer.
@@ -74,7 +78,9 @@ end
 
 function Image:init_pool(players, mode, mixer_words)
   local control = 0x04000000 + (mixer_words or 0x100)
-  self:add(words(ROM + 1, 0x03002000, control, 0x03004000, 0x03005000, mode, 2, players, 0x03005F00))
+  self:add(
+    words(ROM + 1, 0x03002000, control, 0x03004000, 0x03005000, mode, 2, players, 0x03005F00)
+  )
 end
 
 -- Adds the tables and pools of a whole game, and returns the ROM.

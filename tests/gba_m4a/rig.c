@@ -83,7 +83,8 @@ void rig_drive(struct rig *rig, uint64_t seed, unsigned steps, bool wild, uint64
             step[j] = (uint8_t)random_next(&seed);
         for (uint32_t left = traffic_step(rig->core, step, wild); left > 0;) {
             const uint32_t most = 1U << random_below(&split, 11);
-            const uint32_t piece = splits ? 1 + random_below(&split, most < left ? most : left) : left;
+            const uint32_t piece =
+                splits ? 1 + random_below(&split, most < left ? most : left) : left;
             /* A host also stops between frames, to make a call. */
             if (splits && piece % 2)
                 gba_m4a_advance(rig->core, gba_m4a_now(rig->core) + random_below(&split, 60));

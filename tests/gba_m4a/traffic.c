@@ -15,13 +15,15 @@ static void wild_step(gba_m4a *core, unsigned kind, unsigned small, uint32_t off
 {
     enum { BEFORE_RINGS = 0x350, WORK_BYTES = 0x1000 };
     const uint32_t player = gba_m4a_player_address(core, small % 4);
-    gba_m4a_cpu cpu = { { kind & 1 ? player : word, kind & 1 ? word : GBA_M4A_IWRAM + offset, small } };
+    gba_m4a_cpu cpu = { { kind & 1 ? player : word, kind & 1 ? word : GBA_M4A_IWRAM + offset,
+                          small } };
     if (kind < 2)
         gba_m4a_call(core, (gba_m4a_swi)(GBA_M4A_SOUND_BIAS + offset % 19), &cpu, NULL);
     else if (kind < 4)
         poke(core, GBA_M4A_BOOT_AREA + (offset + (small & 1)) % BEFORE_RINGS, word, kind & 1);
     else if (kind < 6)
-        poke(core, GBA_M4A_BOOT_WORK + (offset + small * 0x1000 / 256) % WORK_BYTES, word, kind & 1);
+        poke(core, GBA_M4A_BOOT_WORK + (offset + small * 0x1000 / 256) % WORK_BYTES, word,
+             kind & 1);
     else
         gba_m4a_write(core, GBA_M4A_IO + 0x60 + small, word, 1U << offset % 3);
 }

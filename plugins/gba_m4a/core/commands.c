@@ -285,7 +285,9 @@ static void write_port(struct command *command)
     const uint8_t value = take(command);
     if (offset >= REG_FIFO_A)
         m4a_complain(command->sequence, "PORT names a register outside the PSG", command->address);
-    else if (!command->sequence->survey)
+    else if (command->sequence->survey)
+        command->sequence->survey->notes++; /* it may sound as one */
+    else
         write_io(command->sequence->core, offset, value, 1);
 }
 

@@ -122,9 +122,10 @@ static void walk_hardware(struct state *s, struct hardware *hardware)
         state_require(s, fifo->fill <= FIFO_BYTES, "FIFO");
     }
     STATE_FIELD(s, hardware->timer_wait_cycles);
-    state_require(
-        s, hardware->timer_wait_cycles >= -TIMER_LEAD_CYCLES && hardware->timer_wait_cycles < 1 << 27,
-        "timer");
+    state_require(s,
+                  hardware->timer_wait_cycles >= -TIMER_LEAD_CYCLES &&
+                      hardware->timer_wait_cycles < 1 << 27,
+                  "timer");
 }
 
 /* Between chunks, a band holds only what it carries over. */

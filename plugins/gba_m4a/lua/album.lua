@@ -154,12 +154,13 @@ end
 ---@return fun(machine: keyon.Machine, track: keyon.Track, options: keyon.StartOptions): keyon.Device?, string?
 function album.starter(load)
   return function(machine, track, options)
-    if latest.path ~= track.path then
-      local image, message = load(track.path)
+    local path = track.library or track.path
+    if latest.path ~= path then
+      local image, message = load(path)
       if not image then
         return nil, message
       end
-      latest = { path = track.path, image = image }
+      latest = { path = path, image = image }
     end
     local settings = { rate = device_rate(options.rate) }
     for name, value in pairs(track.setup) do

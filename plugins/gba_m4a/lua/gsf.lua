@@ -38,10 +38,7 @@ local kind = {
   end,
 }
 
----@param path string
----@return keyon.GbaImage? image
----@return string? message
----@return keyon.Psf? rip
+---@type keyon.GbaLoader
 local function load(path)
   local rip, message = psf.load(path, kind)
   if not rip then
@@ -51,9 +48,7 @@ local function load(path)
   end
   local start = memory_of(rip.address)
   local gap = rip.address - start
-  return { bytes = gap > 0 and ("\0"):rep(gap) .. rip.image or rip.image, address = start },
-    nil,
-    rip
+  return { bytes = gap > 0 and ("\0"):rep(gap) .. rip.image or rip.image, address = start }
 end
 
 --- Tags that steer the player, or that have a field of their own in a track.
@@ -86,23 +81,59 @@ local function as_only_song(track, tags)
   return track
 end
 
+--- Lists the songs of a file with all its libraries.
 ---@param path string
----@param rip keyon.Psf
----@param tracks keyon.Track[]
+---@param options keyon.OpenOptions
 ---@return keyon.Track[]? tracks
 ---@return string? message
-local function choose_song(path, rip, tracks)
-  local own = rip.own and rip.own.bytes or ""
-  if #own < 1 or #own > 4 then
-    return nil,
-      path
-        .. ": it holds code, not a song number, and so needs a CPU emulator; its library can be opened by itself"
+local function list(path, options)
+  local image, message = load(path)
+  if not image then
+    return nil, message
   end
-  local number = string.unpack("<I" .. #own, own)
-  local track = tracks[number + 1]
-  if not track or track.song ~= number then
+  return album.tracks(path, image, options)
+end
+
+--- The same for a .minigsf. A set shares one library, which is then unpacked and scanned once.
+---@param path string
+---@param tags table<string, string>
+---@param options keyon.OpenOptions
+---@return keyon.Track[]? tracks
+---@return string? message
+local function list_library(path, tags, options)
+  local library = (tags._lib2 or "") == "" and keyon.files.beside(path, tags._lib)
+  if not library then
+    return list(path, options)
+  end
+  options.cache.gsf = options.cache.gsf or {}
+  options.cache.gsf[library] = options.cache.gsf[library] or { list(library, options) }
+  local tracks, message = table.unpack(options.cache.gsf[library], 1, 2)
+  return tracks, message and ("%s: %s"):format(path, message)
+end
+
+---@param path string
+---@param rip keyon.Psf without its libraries
+---@param options keyon.OpenOptions
+---@return keyon.Track[]? tracks
+---@return string? message
+local function open_mini(path, rip, options)
+  local tracks, message = list_library(path, rip.tags, options)
+  if not tracks then
+    return nil, message
+  elseif #rip.image < 1 or #rip.image > 4 then
+    local reason = "its program is not a song number, so it needs a CPU emulator"
+    return nil, ("%s: %s; its library can be opened by itself"):format(path, reason)
+  end
+  local number = string.unpack("<I" .. #rip.image, rip.image)
+  local listed = tracks[number + 1]
+  if not listed or listed.song ~= number then
     return nil, ("%s: its song, %d, is not in its library's table"):format(path, number)
   end
+  local track = {}
+  for name, value in pairs(listed) do
+    track[name] = value
+  end
+  track.path, track.library = path, listed.path
   return { as_only_song(track, rip.tags) }
 end
 
@@ -113,18 +144,19 @@ return {
     return psf.recognise(head, kind)
   end,
   open = function(path, options)
-    if options.in_folder and keyon.files.extension(path) == "gsflib" then
+    local is_library = keyon.files.extension(path) == "gsflib"
+    if is_library and options.in_folder then
       return {}
     end
-    local image, message, rip = load(path)
-    if not image or not rip then
+    local rip, message = psf.load(path, kind, true)
+    if not rip then
       return nil, message
+    elseif (rip.tags._lib or "") ~= "" and not is_library then
+      return open_mini(path, rip, options)
     end
-    local tracks, reason = album.tracks(path, image, options)
+    local tracks, reason = list(path, options)
     if not tracks then
       return nil, reason
-    elseif (rip.tags._lib or "") ~= "" and keyon.files.extension(path) ~= "gsflib" then
-      return choose_song(path, rip, tracks)
     end
 
     -- A whole rip of one song has had the others zeroed. Failing that, each song is offered.
