@@ -11,6 +11,8 @@ struct subscriber {
     void *context;
     struct feed *feed; /* null when not subscribed */
     struct subscriber *next;
+    /* May be null. Called if the source ends first, while that can still be used. */
+    void (*ending)(void *context);
 };
 
 struct feed {
@@ -38,8 +40,11 @@ static inline void feed_unsubscribe(struct subscriber *subscriber)
 
 static inline void feed_end(struct feed *feed)
 {
-    while (feed->first)
-        feed_unsubscribe(feed->first);
+    for (struct subscriber *subscriber; (subscriber = feed->first);) {
+        if (subscriber->ending)
+            subscriber->ending(subscriber->context);
+        feed_unsubscribe(subscriber);
+    }
 }
 
 /* Has the shape of a keyon_sink whose context is the feed. */

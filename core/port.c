@@ -1,5 +1,7 @@
 #include "port.h"
 
+#include <zlib.h>
+
 static void announce(struct device *device, struct access access)
 {
     feed_send(&device->accesses, &access, 1);
@@ -83,6 +85,15 @@ int port_region(const struct device *device, const char *name)
             return i;
     }
     return -1;
+}
+
+uint32_t port_sum(const struct device *device, uint32_t region, uint32_t at, uint32_t size)
+{
+    uint8_t *bytes = allocate(size);
+    device->has.memory->peek(device->self, region, at, bytes, size);
+    const uint32_t crc = crc32_z(0, bytes, size);
+    free(bytes);
+    return crc;
 }
 
 bool port_fits(const struct device *device, uint32_t region, uint64_t at, uint64_t size)

@@ -15,6 +15,16 @@ enum access_kind {
     ACCESS_INPUT,
 };
 
+static inline const char *access_name(enum access_kind kind)
+{
+    static const char *const names[] = {
+        [ACCESS_WRITE16] = "write16",     [ACCESS_READ16] = "read16",
+        [ACCESS_DMA_WRITE] = "dma_write", [ACCESS_DMA_READ] = "dma_read",
+        [ACCESS_POKE] = "poke",           [ACCESS_INPUT] = "feed",
+    };
+    return names[kind];
+}
+
 struct access {
     enum access_kind kind;
     uint64_t frame;
@@ -38,6 +48,9 @@ uint64_t port_now(struct device *device);
 
 /* The index of a memory region, or -1. */
 int port_region(const struct device *device, const char *name);
+
+/* The CRC-32 of a range of a region, as it is now. */
+uint32_t port_sum(const struct device *device, uint32_t region, uint32_t at, uint32_t size);
 
 /* Whether a range lies inside a region. */
 bool port_fits(const struct device *device, uint32_t region, uint64_t at, uint64_t size);

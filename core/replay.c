@@ -161,11 +161,7 @@ static void hold(void *context, const void *frames, size_t count)
 static uint32_t sum_ram(struct replay *replay, struct checker *checker, const struct step *step)
 {
     const double start = cpu_seconds();
-    uint8_t *bytes = allocate(step->size);
-    const struct device *device = replay->device;
-    device->has.memory->peek(device->self, replay->ram, step->address, bytes, step->size);
-    const uint32_t crc = crc32_z(0, bytes, step->size);
-    free(bytes);
+    const uint32_t crc = port_sum(replay->device, replay->ram, step->address, step->size);
     checker->crc_seconds += cpu_seconds() - start;
     return crc;
 }

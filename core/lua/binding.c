@@ -65,6 +65,9 @@ static int open_native(lua_State *L)
     open_take(L);
     open_logs(L);
     open_trace(L);
+    open_recorder(L);
+    open_watch(L);
+    open_meter(L);
     open_file(L);
     open_system(L);
     open_streams(L);

@@ -163,18 +163,13 @@ static void forget_accesses(struct access_log *log)
 
 static int take_accesses(lua_State *L)
 {
-    static const char *const kinds[] = {
-        [ACCESS_WRITE16] = "write16",     [ACCESS_READ16] = "read16",
-        [ACCESS_DMA_WRITE] = "dma_write", [ACCESS_DMA_READ] = "dma_read",
-        [ACCESS_POKE] = "poke",           [ACCESS_INPUT] = "feed",
-    };
     struct access_log *log = luaL_checkudata(L, 1, "keyon.AccessLog");
     machine_sync(check_owner(L, 1));
     lua_createtable(L, (int)log->accesses.count, 0);
     for (size_t i = 0; i < log->accesses.count; i++) {
         const struct access *access = &log->accesses.items[i];
         lua_createtable(L, 0, 4);
-        set_text(L, "kind", kinds[access->kind]);
+        set_text(L, "kind", access_name(access->kind));
         set_integer(L, "frame", (lua_Integer)access->frame);
         set_integer(L, "address", access->address);
         if (access->data.data) {

@@ -5,7 +5,9 @@ modules = {
   'keyboard': [],
   'loudness': [dependency('libebur128')],
   'opus': [dependency('libopusenc', include_type: 'system')],
+  'picture': [dependency('libpng', include_type: 'system')],
   'resampler': [dependency('soxr')],
+  'scope': [],
   'sndfile': [dependency('sndfile')],
   'vorbis': [dependency('vorbisenc'), dependency('vorbis'), dependency('ogg')],
 }

@@ -19,17 +19,24 @@ local function checker_for(path)
   end
 end
 
---- The folders of vectors that ship with the plugins.
+--- The folders of vectors that ship with the plugins. Where the choices name some of those
+--- plugins, it is only theirs, and of a chip's only those of the chosen model.
+---@param choices? keyon.Choices
 ---@return string[]
-function check.shipped()
-  local folders = {}
+function check.shipped(choices)
+  local all, chosen = {}, {}
   for _, name in ipairs(plugins.names()) do
     local folder = plugins.folder(name)
     if folder and files.kind(folder .. "/vectors") then
-      folders[#folders + 1] = folder .. "/vectors"
+      all[#all + 1] = folder .. "/vectors"
+      if choices and (choices.use[name] or choices.set[name]) then
+        local chip = plugins.chip(name)
+        chosen[#chosen + 1] = all[#all]
+          .. (chip and "/" .. chip.vectors(choices.set[name] or {}) or "")
+      end
     end
   end
-  return folders
+  return #chosen > 0 and chosen or all
 end
 
 local MAX_DEPTH = 32

@@ -18,6 +18,20 @@ function cli.say(message)
   io.stderr:write("keyon: ", message, "\n")
 end
 
+---@type table<string, true>
+local said = {}
+
+--- Prints those of the notes that have not been printed yet.
+---@param notes string[]?
+function cli.say_once(notes)
+  for _, note in ipairs(notes or {}) do
+    if not said[note] then
+      said[note] = true
+      cli.say(note)
+    end
+  end
+end
+
 --- Prints a message and gives the exit status.
 ---@param message string?
 ---@param status? integer

@@ -59,6 +59,7 @@ local parts = {
   length = { "keyon.timing", "of" },
   render = { "keyon.render", "batch" },
   audio = { "keyon.audio" },
+  record = { "keyon.recording", "start" },
 }
 
 ---@class keyon.Take

@@ -8,11 +8,19 @@ local machines = {}
 ---@type keyon.Choices
 machines.overrides = { use = {}, set = {} }
 
+--- Is told of each new machine, so that the command line can record them all.
+---@type fun(machine: keyon.Machine)?
+machines.on_machine = nil
+
+--- Gets a new device, and those of its options that are not the defaults.
+---@alias keyon.Observer fun(device: keyon.Device, options: table<string, string>)
+
 --- What a machine's Lua side keeps.
 ---@class keyon.MachineFields
 ---@field use table<string, string>
 ---@field set table<string, keyon.Options>
 ---@field devices keyon.Device[]
+---@field observers keyon.Observer[]
 
 ---@class keyon.Machine
 local Machine = native.Machine
@@ -45,6 +53,24 @@ function machines.refuse_option(class, name, value)
   end
   local known = #names > 0 and "its options are " .. table.concat(names, ", ") or "it has none"
   return ('%s has no option "%s"; %s'):format(class.name, name, known), true
+end
+
+--- Adds options that were chosen for other plugins to `choices`, as far as its own have them.
+---@param choices keyon.Choices
+---@param set table<string, keyon.Options>
+---@return keyon.Choices choices
+function machines.inherit(choices, set)
+  for device, options in pairs(set) do
+    local class, own = plugins.class(choices.use[device] or device), choices.set[device] or {}
+    for name, value in pairs(options) do
+      if
+        own[name] == nil and not (class and machines.refuse_option(class, name, tostring(value)))
+      then
+        own[name], choices.set[device] = value, own
+      end
+    end
+  end
+  return choices
 end
 
 --- The value of each of the class's options. A stand-in may lack those of the device it replaces.
@@ -116,6 +142,13 @@ local function add(machine, name, options, waiting)
     return nil, ("cannot create %s: %s"):format(class.name, reason)
   end
   table.insert(fields.devices, device)
+  local changed = {}
+  for index, option in ipairs(class.options) do
+    changed[option.name] = values[index] ~= option.default and values[index] or nil
+  end
+  for _, observer in ipairs(fields.observers) do
+    observer(device, changed)
+  end
   return device
 end
 
@@ -141,6 +174,12 @@ function Machine:add_named(name, options)
     return nil, ('"%s" is not the name of a device'):format(name)
   end
   return add(self, name, options, {})
+end
+
+--- Calls `observer` for each device that is added from now on, before any driver can use it.
+---@param observer keyon.Observer
+function Machine:on_device(observer)
+  table.insert(native.fields_of(self).observers, observer)
 end
 
 --- The latest device with that name or interface.
@@ -170,8 +209,13 @@ function machines.new(settings)
       error(('a machine has no setting "%s"; it takes use, set and quiet'):format(name), 2)
     end
   end
-  local fields = { use = settings.use or {}, set = settings.set or {}, devices = {} }
-  return native.new_machine(fields, settings.quiet)
+  local fields =
+    { use = settings.use or {}, set = settings.set or {}, devices = {}, observers = {} }
+  local machine = native.new_machine(fields, settings.quiet)
+  if machines.on_machine then
+    machines.on_machine(machine)
+  end
+  return machine
 end
 
 return machines

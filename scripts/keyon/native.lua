@@ -169,6 +169,31 @@
 ---@field play fun(self: keyon.Trace, device: keyon.Device, without?: string[]): string[]?, string?
 ---@field steps fun(self: keyon.Trace, last_frame: integer): keyon.Step[]
 
+---@class keyon.Recorder
+---@field finish fun(self: keyon.Recorder): integer?, string?
+---@field running fun(self: keyon.Recorder): boolean
+---@field abandon fun(self: keyon.Recorder)
+
+---@class keyon.WatchedAccess: keyon.Access
+---@field size integer of its data, whose CRC-32 is then the value
+
+---@class keyon.Watch
+---@field add fun(self: keyon.Watch, kind: "probe"|"register"|"edges"|"accesses", what?: string|integer, voice?: integer)
+---@field values fun(self: keyon.Watch): string
+---@field count fun(self: keyon.Watch): integer
+---@field access fun(self: keyon.Watch, number: integer): keyon.WatchedAccess?
+
+--- Sample values are in 16-bit steps. Energies are sums of squares, with full scale at 1.
+---@class keyon.Measure
+---@field differing integer frames
+---@field first? integer
+---@field a? number[] left and right, at the first frame that differs
+---@field b? number[]
+---@field peak number
+---@field peak_frame integer
+---@field signal_energy number
+---@field error_energy number
+
 ---@class keyon.File
 ---@field read fun(self: keyon.File, offset: integer, size: integer): string
 ---@field size fun(self: keyon.File): integer
@@ -188,6 +213,11 @@
 ---@field fields_of fun(machine: keyon.Machine): keyon.MachineFields
 ---@field create_device fun(machine: keyon.Machine, class: lightuserdata, options: string[], needs: keyon.Device[]): keyon.Device?, string?
 ---@field parse_trace fun(text: string, read: fun(name: string): string?, string?): keyon.Trace?, string?
+---@field new_recorder fun(device: keyon.Device, file: file*, compress: boolean, header: string): keyon.Recorder?, string?
+---@field watch fun(device: keyon.Device): keyon.Watch
+---@field first_difference fun(a: string, b: string): integer?
+---@field measure fun(a: string, a_sample: string, b: string, b_sample: string): keyon.Measure
+---@field subtract fun(a: string, a_sample: string, b: string, b_sample: string): string
 ---@field open_file fun(path: string): keyon.File?, string?
 ---@field string_file fun(bytes: string): keyon.File
 ---@field crc32 fun(bytes: string, crc?: integer): integer

@@ -132,4 +132,16 @@ function plugins.manifests()
   return manifests
 end
 
+--- What the plugin with an interface's name says of that chip.
+---@param interface string
+---@return keyon.Chip?
+function plugins.chip(interface)
+  local folder = plugins.folder(interface)
+  local manifest = folder
+    and files.kind(folder .. "/lua/init.lua")
+    and require("keyon.plugins." .. interface)
+  local module = manifest and manifest.chip
+  return module and require(module) or nil
+end
+
 return plugins

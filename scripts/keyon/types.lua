@@ -5,6 +5,7 @@
 ---@class keyon.Manifest
 ---@field formats? string[] each module is a keyon.Format
 ---@field checkers? table<string, string> by file extension; each module has `check`, a keyon.Checker
+---@field chip? string the module is a keyon.Chip, for the interface that has the plugin's name
 ---@field benchmarks? string the module is a list of keyon.Benchmark
 
 --- A kind of input file.
@@ -53,6 +54,39 @@
 ---@field status "passed"|"failed"|"unsupported"
 ---@field message? string unless it passed: the file, the line and the first mismatch
 ---@field notes? string[] each is printed once in a run
+---@field interface? string of a trace's device
+---@field verdict? keyon.Verdict of a trace that could be run
+
+--- What `keyon check` and `keyon diff` know of the chip behind an interface.
+---@class keyon.Chip
+--- The folder under the plugin's vectors/ for a device with these options.
+---@field vectors fun(options: keyon.Options): string
+---@field features keyon.Feature[] the basic ones first
+--- What probes tell of which feature, causes before effects. "irq" is the count of interrupts.
+---@field fields { name: string, feature: string }[]
+---@field stem_features table<string, string> for stems that are not voices
+--- Registers that show a probe's value and are read with no effect, for plugins without probes.
+---@field readable { address: integer, name: string, voice?: integer }[]
+---@field register_name fun(address: integer): string?
+--- Whether a write can bear on a voice or, without one, on a feature.
+---@field bears_on fun(address: integer, value: integer, voice?: integer, feature?: string): boolean
+--- Another feature than its field's, for a finding that a register showed so soon after a write.
+---@field reconsider fun(field: string, address: integer, frames_after: integer): string?
+--- What a byte of RAM is used for, given the device's probes if it has them.
+---@field memory_use fun(offset: integer, probes?: table<string, integer>): keyon.MemoryUse
+--- The same steps with pokes in place of DMA, from which any piece can be dropped alone.
+---@field as_pokes fun(steps: keyon.Step[]): keyon.Step[]
+--- The steps of a trace of random traffic; the same for the same seed.
+---@field random fun(seed: integer, frames: integer): keyon.Step[]
+
+---@class keyon.Feature
+---@field name string
+---@field vectors string[] Lua patterns for their names, without the extension
+
+---@class keyon.MemoryUse
+---@field name string
+---@field feature string
+---@field voice? integer whose sound it holds
 
 ---@class keyon.Benchmark
 ---@field name string short, as in "chip/dense"

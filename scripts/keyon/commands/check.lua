@@ -1,5 +1,6 @@
 local check = require("keyon.check")
 local cli = require("keyon.cli")
+local scores = require("keyon.scores")
 
 local command = { summary = "Run conformance vectors.", makes_devices = true }
 
@@ -10,28 +11,35 @@ function command.configure(parser)
     :argname("PATH")
     :args("*")
   parser:flag("-v --verbose", "List what passed too.")
+  parser:flag("--scores", "Print a score for each feature of a chip, as --use does.")
 end
 
 ---@param args table
 ---@return integer
 function command.run(args)
   local counts = { passed = 0, failed = 0, unsupported = 0 }
-  local noted = {}
+  local choices, sheet = require("keyon.machine").overrides, scores.new()
   ---@param result keyon.CheckResult
   local function report(result)
     counts[result.status] = counts[result.status] + 1
-    for _, note in ipairs(result.notes or {}) do
-      if not noted[note] then
-        noted[note] = true
-        cli.say(note)
-      end
-    end
+    cli.say_once(result.notes)
     if result.status ~= "passed" or args.verbose then
       print(("%s: %s"):format(result.status, result.message or result.name))
     end
+    local place, cause
+    if result.status == "failed" then
+      place, cause = scores.explain(result)
+    end
+    if place then
+      print(("  beside %s, %s"):format(result.interface, place))
+    end
+    sheet:add(result, cause)
   end
-  for _, path in ipairs(#args.paths > 0 and args.paths or check.shipped()) do
+  for _, path in ipairs(#args.paths > 0 and args.paths or check.shipped(choices)) do
     check.run(path, report)
+  end
+  for _, line in ipairs((args.scores or next(choices.use)) and sheet:lines() or {}) do
+    print(line)
   end
   if counts.unsupported > 0 then
     print(("%d unsupported"):format(counts.unsupported))

@@ -10,6 +10,10 @@ function command.configure(parser)
     :argument("arguments", "Its arguments. After --, they may be --use or --set too.")
     :argname("ARG")
     :args("*")
+  parser
+    :option("--record", "Write the chip's register traffic. It stands before the script.")
+    :argname("OUT.trace")
+  parser:flag("--force", "Replace that file if it exists.")
 end
 
 --- keyon takes --use and --set wherever they stand. Any other option after the script is its own.
@@ -20,7 +24,7 @@ function command.prepare(arguments)
   local index = 2
   while arguments[index] and arguments[index] ~= "--" do
     local argument = arguments[index]
-    if argument == "--use" or argument == "--set" then
+    if argument == "--use" or argument == "--set" or argument == "--record" and #theirs == 0 then
       table.move(arguments, index, index + 1, #ours + 1, ours)
       index = index + 1
     elseif
@@ -47,6 +51,23 @@ local function explain(message)
   return text:match("^(.*)\n\t%[C%]: in function 'xpcall'") or text
 end
 
+--- Records until the script ends, however it does.
+---@param args table
+---@return fun(): boolean finish says whether all was written
+local function record(args)
+  local finish_all, exit = require("keyon.recording").start_all(args.record, args.force), os.exit
+  local function finish()
+    rawset(os, "exit", exit)
+    local faults = finish_all()
+    cli.say_once(faults)
+    return #faults == 0
+  end
+  rawset(os, "exit", function(status, close)
+    exit(not finish() and cli.FAILED or status == nil or status, close)
+  end)
+  return finish
+end
+
 ---@param args table
 ---@return integer
 function command.run(args)
@@ -56,8 +77,14 @@ function command.run(args)
   end
   rawset(_G, "arg", { [0] = args.script, table.unpack(args.arguments) })
   package.path = package.path .. ";" .. files.folder(args.script) .. "/?.lua"
+  local refusal = args.record and require("keyon.recording").refuse(args.record, args.force)
+  if refusal then
+    return cli.fail(refusal, cli.WRONG_CALL)
+  end
+  local finish = args.record and record(args)
   local ran, fault = xpcall(script, explain, table.unpack(args.arguments))
-  return ran and cli.OK or cli.fail(fault)
+  local status = ran and cli.OK or cli.fail(fault)
+  return finish and not finish() and cli.FAILED or status
 end
 
 return command

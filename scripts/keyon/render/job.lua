@@ -105,6 +105,15 @@ local function open_target(task, pass, target, shared, opened)
   open.sink = encoder.start(stream, open.out, open.encoding)
 end
 
+---@param task keyon.Job
+---@param machine keyon.Machine
+---@return keyon.Recording
+local function start_recording(task, machine)
+  local path = task.targets[1].path .. ".trace"
+  local recording, message = require("keyon.recording").start(machine, path, task.options)
+  return recording or error(message, 0)
+end
+
 local closes_outputs = {
   __close = function(opened)
     for _, open in ipairs(opened) do
@@ -127,7 +136,11 @@ function job.run(task, report)
 
   ---@type keyon.OpenTarget[]
   local opened <close> = setmetatable({}, closes_outputs)
-  local pass <close> = passes.start(task.track, options, report)
+  local recording
+  local pass <close> = passes.start(task.track, options, report, function(machine)
+    recording = options.record and start_recording(task, machine) or nil
+  end)
+  local _ <close> = recording
   for _, target in ipairs(task.targets) do
     if not pass.muted[target.stem] then
       open_target(task, pass, target, shared, opened)
@@ -155,6 +168,12 @@ function job.run(task, report)
       local completed, message = audio.complete(encoder, open.sink, open.out, open.encoding)
       table.insert(outcome.files, completed and open.out.path or error(message, 0))
     end
+  end
+  if recording and recording.recorder then
+    local frames, message = recording:finish()
+    table.insert(outcome.files, frames and recording.path or error(message, 0))
+  elseif recording then
+    pass.machine:warn("it has no chip with registers, so nothing was recorded")
   end
   if clipped > 0 then
     pass.machine:warn(

@@ -21,6 +21,7 @@ local options = {}
 ---@field mute? (string|integer)[]
 ---@field solo? (string|integer)[]
 ---@field mono? boolean
+---@field record? boolean also writes the chip's traffic, as the file's name and ".trace"
 ---@field replaygain? boolean
 ---@field force? boolean
 ---@field use? table<string, string>
@@ -51,6 +52,7 @@ local OF_TRACK = {
   mute = "table",
   solo = "table",
   mono = "boolean",
+  record = "boolean",
   replaygain = "boolean",
   force = "boolean",
   use = "table",
@@ -70,6 +72,8 @@ local CONFLICTS = {
   { "loop_points", "loops" },
   { "loop_points", "fade" },
   { "stems", "tap" },
+  { "record", "mute" },
+  { "record", "solo" },
 }
 
 ---@param name string
@@ -117,6 +121,8 @@ local function settle_output(own)
     return ("a %s file always has a rate of %d"):format(own.format, encoder.rate)
   elseif is_stream and own.stems then
     return "stems cannot go to a pipe"
+  elseif is_stream and own.record then
+    return "a recording needs an audio file to be named after"
   elseif own.loop_points and own.format == "raw" then
     return "a raw file cannot hold loop points"
   end

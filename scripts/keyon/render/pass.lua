@@ -196,9 +196,13 @@ Pass.__close = Pass.close
 ---@param track keyon.Track
 ---@param options keyon.RenderOptions
 ---@param report? fun(seconds: number)
+---@param prepare? fun(machine: keyon.Machine) gets the machine while it is empty
 ---@return keyon.Pass
-function passes.start(track, options, report)
+function passes.start(track, options, report, prepare)
   local machine = keyon.machine({ use = options.use, set = options.set, quiet = true })
+  if prepare then
+    prepare(machine)
+  end
   local device, message = albums.start(machine, track, options)
   if not device then
     machine:close()

@@ -1,0 +1,84 @@
+local helpers = require("kit.helpers")
+local support = require("support.init")
+
+local expect, with_fault = helpers.expect, helpers.with_fault
+
+describe("keyon check with a stand-in", function()
+  it("runs one model's vectors", function()
+    local console = expect(with_fault("none", "all", "check", "-v"), 0, "69 passed, 0 failed")
+    assert.is_nil(console:find("/mednafen/"))
+    local other = with_fault("none", "all", "check", "-v", "--set=psx_spu.model=mednafen")
+    assert.is_nil(expect(other, 0, "69 passed, 0 failed"):find("/console/"))
+  end)
+
+  it("scores every shipped vector under some feature", function()
+    local scored = 0
+    for count in with_fault("none", "all", "check").stdout:gmatch("\n%a[%a -]*%s(%d+)/") do
+      scored = scored + count
+    end
+    assert.equal(69, scored)
+  end)
+
+  for fault, feature in pairs({
+    noise = "noise",
+    sweep = "sweeps",
+    reverb = "reverb",
+    late = "key-on",
+  }) do
+    it("names " .. feature .. " for a fault there", function()
+      local text = expect(with_fault(fault, "all", "check"), 1, "Failures start in: " .. feature)
+      local passed, all = text:match("\n" .. feature:gsub("%-", "%%-") .. " +(%d+)/(%d+)")
+      assert.is_true(tonumber(passed) < tonumber(all))
+      assert.truthy(text:find("\ntransfers +1/1"))
+    end)
+  end
+
+  it("names them from registers and RAM alone", function()
+    assert.truthy(with_fault("noise", "least", "check").stdout:find("\nnoise +0/2"))
+    expect(with_fault("sweep", "least", "check"), 1, "Failures start in: sweeps", "voice 7 volume")
+    expect(with_fault("reverb", "least", "check"), 1, "Failures start in: reverb")
+    expect(with_fault("late", "least", "check"), 1, "Failures start in: key-on", "voice 20")
+  end)
+
+  it("reports what needs more than the plugin offers as unsupported", function()
+    local text = expect(
+      with_fault("none", "least", "check"),
+      0,
+      "cd_input.trace: faulty_spu lacks an audio input",
+      "irq_voice.trace: faulty_spu lacks an interrupt line",
+      " passed, 0 failed"
+    )
+    assert.truthy(text:find("\nADPCM +7/7"))
+  end)
+
+  it("scores the template's RAM apart from its silence", function()
+    local ended = support.keyon("check", "--use", "psx_spu=" .. helpers.template)
+    local text = expect(ended, 1, 'my_spu has no option "model"')
+    assert.truthy(text:find("\npitch +0/2 +0/17 +%- +2/2"))
+  end)
+end)
+
+describe("a plugin is refused by name", function()
+  local function use(path)
+    return support.keyon("check", "--use", "psx_spu=" .. support.build .. path)
+  end
+
+  it("for its version", function()
+    expect(use("/tests/host/toy_future.so"), 1, "toy_future.so", "version 99", "not 1")
+  end)
+
+  it("for a missing symbol", function()
+    expect(use("/tests/host/toy_nameless.so"), 1, "toy_nameless.so", "lacks the symbol keyon_entry")
+  end)
+
+  it("for a missing extension", function()
+    local lack = "lacks the extension keyon.bus/1"
+    expect(
+      with_fault("none", "nothing", "check", helpers.vectors .. "noise.trace"),
+      1,
+      "faulty_spu",
+      lack
+    )
+    expect(with_fault("none", "nothing", "diff", helpers.demo), 1, "faulty_spu", lack)
+  end)
+end)
