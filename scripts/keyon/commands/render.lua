@@ -5,7 +5,7 @@ local command = { summary = "Render tracks to audio files.", makes_devices = tru
 
 --- The arguments that are keyon.render's options under the same name.
 local PASSED_ON = inputs.PLAYING
-  .. " output format bits loop_points stems replaygain playlist jobs force dry_run"
+  .. " output format bits loop_points stems record replaygain playlist jobs force dry_run"
 
 local JSON_ORDER =
   { "tracks", "playlists", "problems", "path", "number", "game", "title", "status" }
