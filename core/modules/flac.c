@@ -8,8 +8,9 @@
 #include "audio/stream.h"
 #include "module.h"
 
-/* The padding leaves room for tags that are added later. */
-enum { COMPRESSION_LEVEL = 5, PADDING_BYTES = 1024 };
+/* Level 4 takes about a quarter less time than the usual 5, for under 1% more bytes.
+ * The padding leaves room for tags that are added later. */
+enum { COMPRESSION_LEVEL = 4, PADDING_BYTES = 1024 };
 
 struct flac {
     struct stream stream;
