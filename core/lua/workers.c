@@ -99,22 +99,30 @@ static struct crew *check_crew(lua_State *L)
     return crew;
 }
 
-/* new_crew(threads) starts as many of them as the system allows. */
 static int new_crew(lua_State *L)
 {
-    const size_t count = check_range(L, 1, 1, CPU_SETSIZE);
     struct crew *crew = new_object(L, "keyon.Crew", sizeof *crew, 0);
     pthread_mutex_init(&crew->lock, NULL);
     pthread_cond_init(&crew->tasks.changed, NULL);
     pthread_cond_init(&crew->replies.changed, NULL);
+    crew->threads.items = allocate(0);
+    return 1;
+}
+
+/* crew:hire(threads in all) starts as many of them as the system allows. */
+static int hire(lua_State *L)
+{
+    struct crew *crew = check_crew(L);
+    const size_t count = check_range(L, 2, 1, CPU_SETSIZE);
     int fault = 0;
     pthread_mutex_lock(&crew->lock);
-    while (crew->working < count && !fault) {
+    while (crew->threads.count < count && !fault) {
         fault = pthread_create(ARRAY_ADD(crew->threads, 1), NULL, work, crew);
-        crew->threads.count = crew->working += !fault;
+        crew->threads.count -= fault != 0;
+        crew->working += fault == 0;
     }
     pthread_mutex_unlock(&crew->lock);
-    return crew->threads.count ? 1 : luaL_error(L, "cannot start a thread: %s", strerror(fault));
+    return crew->threads.count ? 0 : luaL_error(L, "cannot start a thread: %s", strerror(fault));
 }
 
 static int send_task(lua_State *L)
@@ -169,9 +177,11 @@ void open_workers(lua_State *L)
     static const luaL_Reg functions[] = { { "new_crew", new_crew },
                                           { "count_cores", count_cores },
                                           { NULL, NULL } };
-    static const luaL_Reg methods[] = {
-        { "send", send_task }, { "receive", receive }, { "close", close_crew }, { NULL, NULL }
-    };
+    static const luaL_Reg methods[] = { { "hire", hire },
+                                        { "send", send_task },
+                                        { "receive", receive },
+                                        { "close", close_crew },
+                                        { NULL, NULL } };
     luaL_setfuncs(L, functions, 0);
     define_type(L, "Crew", methods, close_crew);
 }

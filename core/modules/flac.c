@@ -86,13 +86,14 @@ static bool add_comments(lua_State *L, int list, FLAC__StreamMetadata *block)
     return added;
 }
 
-/* encode(stream, file, comments, bits, seekable) */
+/* encode(stream, file, comments, bits, seekable, frames if known) */
 static int encode(lua_State *L)
 {
     static const struct stage stage = { write_flac, finish, release };
     luaL_checktype(L, 3, LUA_TTABLE);
     const unsigned bits = check_range(L, 4, 16, 24);
     const bool seekable = lua_toboolean(L, 5);
+    const uint64_t frames = luaL_optinteger(L, 6, 0);
     struct flac *flac = stream_branch(L, &stage, sizeof *flac);
     FLAC__StreamEncoder *encoder = flac->encoder = must_have(FLAC__stream_encoder_new());
     flac->metadata[0] = must_have(FLAC__metadata_object_new(FLAC__METADATA_TYPE_VORBIS_COMMENT));
@@ -111,6 +112,7 @@ static int encode(lua_State *L)
     FLAC__stream_encoder_set_bits_per_sample(encoder, bits);
     FLAC__stream_encoder_set_sample_rate(encoder, rate);
     FLAC__stream_encoder_set_streamable_subset(encoder, FLAC__format_sample_rate_is_subset(rate));
+    FLAC__stream_encoder_set_total_samples_estimate(encoder, frames);
     FLAC__stream_encoder_set_metadata(encoder, flac->metadata, 2);
     const FLAC__StreamEncoderInitStatus status = FLAC__stream_encoder_init_stream(
         encoder, put, seekable ? seek : NULL, seekable ? tell : NULL, NULL, flac);

@@ -10,7 +10,7 @@
 struct loudness {
     struct stream stream;
     ebur128_state *state;
-    float peak;
+    int32_t peak_bits; /* of a float; those of positive floats are in the same order */
 };
 
 static void write_measured(struct stream *stream, const void *frames, size_t count)
@@ -19,10 +19,13 @@ static void write_measured(struct stream *stream, const void *frames, size_t cou
     union block block;
     const float *samples = stream_floats(stream, frames, count, block.f32);
     ebur128_add_frames_float(loudness->state, samples, count);
-    float peak = loudness->peak;
-    for (size_t i = 0; i < count * stream->takes.channels; i++)
-        peak = fabsf(samples[i]) > peak ? fabsf(samples[i]) : peak;
-    loudness->peak = peak;
+    int32_t peak = loudness->peak_bits;
+    for (size_t i = 0; i < count * stream->takes.channels; i++) {
+        int32_t bits;
+        memcpy(&bits, &samples[i], sizeof bits);
+        peak = (bits & INT32_MAX) > peak ? bits & INT32_MAX : peak;
+    }
+    loudness->peak_bits = peak;
 }
 
 static void release(struct stream *stream)
@@ -41,7 +44,8 @@ static int new_loudness(lua_State *L)
     struct loudness *loudness = stream_branch(L, &stage, sizeof *loudness);
     const struct layout takes = loudness->stream.takes;
     pthread_mutex_lock(&creating);
-    loudness->state = ebur128_init(takes.channels, lround(takes.rate), EBUR128_MODE_I);
+    loudness->state =
+        ebur128_init(takes.channels, lround(takes.rate), EBUR128_MODE_I | EBUR128_MODE_HISTOGRAM);
     pthread_mutex_unlock(&creating);
     if (!loudness->state)
         stream_fail(&loudness->stream, "its loudness cannot be measured at this sample rate");
@@ -58,7 +62,9 @@ static int result(lua_State *L)
     if (loudness->state)
         ebur128_loudness_global(loudness->state, &lufs);
     lua_pushnumber(L, lufs);
-    lua_pushnumber(L, loudness->peak);
+    float peak;
+    memcpy(&peak, &loudness->peak_bits, sizeof peak);
+    lua_pushnumber(L, peak);
     return isfinite(lufs) ? 2 : 0;
 }
 

@@ -70,6 +70,7 @@
 ---@field feed fun(self: keyon.Device, frames: string)
 ---@field interrupt fun(self: keyon.Device): boolean, integer, integer?
 ---@field probe fun(self: keyon.Device, voice?: integer, name?: string): any
+---@field stream fun(self: keyon.Device, tap?: string): keyon.Stream?, string?
 ---@field mute fun(self: keyon.Device, stems: string[])
 ---@field length fun(self: keyon.Device, limit_seconds?: number): keyon.Length
 ---@field [string] any the methods of its class
@@ -199,7 +200,58 @@
 ---@field size fun(self: keyon.File): integer
 ---@field close fun(self: keyon.File)
 
+--- One stage of a tree that carries audio from a device to files and meters; see core/audio/.
+---@class keyon.Stream
+---@field format fun(self: keyon.Stream): { rate: number, sample: "s16"|"f32", channels: integer }
+---@field frames fun(self: keyon.Stream): integer, integer
+---@field failed fun(self: keyon.Stream): boolean
+---@field write fun(self: keyon.Stream, pcm: string)
+---@field finish fun(self: keyon.Stream): true?, string?
+---@field close fun(self: keyon.Stream)
+---@field gate fun(self: keyon.Stream): keyon.Stream
+---@field allow fun(self: keyon.Stream, frames: integer)
+---@field fader fun(self: keyon.Stream): keyon.Stream
+---@field fade fun(self: keyon.Stream, last: integer, frames: integer)
+---@field mono fun(self: keyon.Stream): keyon.Stream
+---@field meter fun(self: keyon.Stream): keyon.Stream
+---@field level fun(self: keyon.Stream): number
+---@field comparer fun(self: keyon.Stream, first: integer, frames: integer, period: integer): keyon.Stream
+---@field differences fun(self: keyon.Stream, step: integer): number[]
+---@field blender fun(self: keyon.Stream, first: integer, frames: integer, period: integer): keyon.Stream
+---@field relay fun(self: keyon.Stream): keyon.Stream
+---@field pcm fun(self: keyon.Stream, file: file*, bits: integer): keyon.Stream
+
+---@class keyon.FileFormat
+---@field rate integer
+---@field sample "s16"|"f32"
+---@field channels integer
+---@field frames integer
+
+---@class keyon.AudioReader
+---@field format fun(self: keyon.AudioReader): keyon.FileFormat
+---@field read fun(self: keyon.AudioReader, frames: integer, sample?: "s16"|"f32"): string?, string?
+---@field close fun(self: keyon.AudioReader)
+
+---@class keyon.Speaker
+---@field queued fun(self: keyon.Speaker): number
+---@field pause fun(self: keyon.Speaker, paused: boolean)
+---@field clear fun(self: keyon.Speaker)
+---@field close fun(self: keyon.Speaker)
+
+---@class keyon.Crew
+---@field hire fun(self: keyon.Crew, threads: integer)
+---@field send fun(self: keyon.Crew, letter: string)
+---@field receive fun(self: keyon.Crew): string?
+---@field close fun(self: keyon.Crew)
+
 ---@class keyon.native
+---@field new_stream fun(sample: "s16"|"f32", rate: number): keyon.Stream
+---@field new_crew fun(): keyon.Crew
+---@field count_cores fun(): integer
+---@field open_unnamed fun(folder: string): file*?, string
+---@field link fun(path: string, name: string): true?, string?, integer?
+---@field real_path fun(path: string): string?
+---@field is_terminal fun(file: file*): boolean
 ---@field home string
 ---@field version string
 ---@field Machine keyon.Machine

@@ -21,13 +21,15 @@ local EEXIST = 17
 ---@return boolean
 function output.is_stream(path)
   local mode = lfs.attributes(path, "mode")
-  return path == "-" or mode == "named pipe" or mode == "char device"
+  local is_descriptor = path == "-" or path == "/dev/stdout" or path:find("^/dev/fd/") ~= nil
+  return is_descriptor or mode == "named pipe" or mode == "char device"
 end
 
 ---@param path string
 ---@return boolean
 function output.exists(path)
-  return lfs.symlinkattributes(path, "mode") ~= nil and not output.is_stream(path)
+  local mode = lfs.symlinkattributes(path, "mode")
+  return (mode == "file" or mode == "link") and not output.is_stream(path)
 end
 
 ---@param folder string
@@ -122,7 +124,9 @@ function output.open(path, force)
   if path == "-" then
     file = io.stdout
   elseif output.is_stream(path) then
-    file, reason = io.open(path, "wb")
+    file, reason = io.open(path, "ab")
+  elseif lfs.symlinkattributes(path, "mode") and not output.exists(path) then
+    reason = "it exists, and is not a plain file"
   else
     local made, refusal = make_folders(files.folder(path))
     if not made then

@@ -17,8 +17,7 @@ local timing = {
 
 ---@class keyon.Survey
 ---@field length? keyon.Length if the device can tell
----@field stems string[] those that the track may reach
----@field rate number
+---@field stems string[] those that its notes reach, and the reverb return; all, without a length
 ---@field warnings string[]
 ---@field message? string in place of all else, if the track does not start
 
@@ -33,14 +32,16 @@ function timing.survey(task)
     return { message = message }
   end
   local length = device:has("keyon.track/1") and device:length(timing.SEARCH_SECONDS) or nil
-  local source, stems = albums.stem_source(machine), {}
-  for index, stem in ipairs(source and source:describe().stems or {}) do
-    stems[index] = stem.name
+  local source, stems, reached = albums.stem_source(machine), {}, { reverb = true }
+  for _, name in ipairs(length and length.stems or {}) do
+    reached[name] = true
+  end
+  for _, stem in ipairs(source and source:describe().stems or {}) do
+    stems[#stems + 1] = (not length or reached[stem.name]) and stem.name or nil
   end
   return {
     length = length,
-    stems = length and length.stems or stems,
-    rate = device:format().rate,
+    stems = stems,
     warnings = machine:warnings(),
   }
 end

@@ -43,6 +43,7 @@
 ---@field seconds? number the whole length, where the file fixes it; otherwise see Device:length
 ---@field fade? number seconds that follow `seconds`
 ---@field default_rate? number the output rate if the user names none; by default, the device's
+---@field options? keyon.RenderOptions set by a script, for this track alone
 ---@field stem_names? table<string, string> better names for the device's stems
 ---@field [string] any
 

@@ -87,7 +87,7 @@ Pool.__index = Pool
 ---@param work keyon.Work
 function Pool:run(work)
   local progress = work.progress or function() end
-  if self.threads == 1 or #work.tasks == 1 then
+  if self.threads == 1 or #work.tasks <= 1 then
     for index, task in ipairs(work.tasks) do
       work.done(
         index,
@@ -99,8 +99,9 @@ function Pool:run(work)
     return
   end
   local sent, done = 0, 0
+  self.crew = self.crew or native.new_crew()
+  self.crew:hire(math.min(self.threads, #work.tasks))
   while done < #work.tasks do
-    self.crew = self.crew or native.new_crew(self.threads)
     -- A few tasks wait in the queue, so that no thread does.
     while sent < math.min(#work.tasks, done + 4 * self.threads) do
       sent = sent + 1

@@ -21,7 +21,7 @@ local native = require("keyon.native")
 ---@field float_bits? integer the depth for a floating-point signal
 ---@field rate? integer the only rate that it stores
 ---@field gain? "first"|"last" when it must know the loudness: before the samples, or after
----@field gain_unasked? boolean whether whole tracks get ReplayGain tags by default
+---@field compresses? boolean so it is worth a thread of its own, and gets gain tags unasked
 ---@field max_bytes? integer of samples
 ---@field start fun(stream: keyon.Stream, out: keyon.Output, encoding: keyon.Encoding): keyon.Stream
 --- Completes the file once its stream has finished.
@@ -115,10 +115,17 @@ encoders.flac = {
   bits = { [16] = true, [24] = true },
   float_bits = 24,
   gain = "last",
-  gain_unasked = true,
+  compresses = true,
   start = function(stream, out, encoding)
     local comments, seekable = all_comments(encoding, {}), out.draft ~= nil
-    return require("keyon.modules.flac").encode(stream, out.file, comments, encoding.bits, seekable)
+    return require("keyon.modules.flac").encode(
+      stream,
+      out.file,
+      comments,
+      encoding.bits,
+      seekable,
+      encoding.frames
+    )
   end,
   finish = function(_, out, encoding)
     if not encoding.gain then
@@ -130,7 +137,7 @@ encoders.flac = {
 
 encoders.ogg = {
   gain = "first",
-  gain_unasked = true,
+  compresses = true,
   start = function(stream, out, encoding)
     local comments = all_comments(encoding, replaygain(encoding.gain))
     return require("keyon.modules.vorbis").encode(
@@ -145,7 +152,7 @@ encoders.ogg = {
 encoders.opus = {
   rate = 48000,
   gain = "first",
-  gain_unasked = true,
+  compresses = true,
   start = function(stream, out, encoding)
     -- RFC 7845 has its own gain tag, in 256ths of a decibel, in place of ReplayGain's.
     local gain = encoding.gain and math.floor((R128_LUFS - encoding.gain.lufs) * 256 + 0.5)

@@ -37,7 +37,7 @@ local function describe(track, survey)
     row.intro, row.loop = length.intro, length.loop
     row.intro_ticks, row.loop_ticks = length.intro_ticks, length.loop_ticks
   end
-  for _, stem in ipairs(length.stems or {}) do
+  for _, stem in ipairs(survey.stems or {}) do
     row.stems = row.stems or {}
     table.insert(row.stems, (track.stem_names or {})[stem] or stem)
   end

@@ -113,6 +113,9 @@ function command.run(args)
   for name in PASSED_ON:gmatch("%S+") do
     options[name] = args[name]
   end
+  if args.playlist == nil and (args.track or args.kind) then
+    options.playlist = false -- a later run would keep this partial list
+  end
   local refusal = render.refuse(options, 1)
   if args.output == "-" and (args.json or native.is_terminal(io.stdout)) then
     refusal = "-o - needs standard output to itself, as a pipe or a file"

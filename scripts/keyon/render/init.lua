@@ -19,6 +19,7 @@ local render = {}
 ---@class keyon.Entry: keyon.Job
 ---@field result keyon.Result
 ---@field survey? keyon.Survey
+---@field parts integer its jobs that have not ended
 
 --- Tags whose Vorbis name is another than their own, and those that only steer playback.
 local TAG_NAMES = {
@@ -100,6 +101,8 @@ end
 ---@return string? message
 local function prepare(entry, register)
   local track, options, result, found = entry.track, entry.options, entry.result, entry.survey or {}
+  -- A track that fails still holds its name, so that it is not another's when it is mended.
+  local own_path = not options.stems and register(names.expand(options.output, track))
   if found.message then
     return "failed", found.message
   elseif found.length and found.length.notes == 0 and not options.seconds then
@@ -115,7 +118,7 @@ local function prepare(entry, register)
   entry.plan, entry.targets, result.seconds = plan, {}, plan.seconds
   for _, stem in ipairs(options.stems and found.stems or { false }) do
     local label = stem and ((track.stem_names or {})[stem] or stem) or nil
-    local path = register(names.expand(options.output, track, label))
+    local path = own_path or register(names.expand(options.output, track, label))
     if output.exists(path) and not options.force then
       table.insert(result.kept, path)
       table.insert(result.files, path)
@@ -145,29 +148,78 @@ local function sort_for_threads(entries)
   end)
 end
 
+--- Makes one job for each track. A thread that would have none takes a share of a track's stems,
+--- or else its encoder.
+---@param entries keyon.Entry[]
+---@param threads integer
+---@return keyon.Job[] jobs
+---@return keyon.Entry[] owners
+local function share_out(entries, threads)
+  local jobs, owners, spare = {}, {}, threads - #entries
+  for place, entry in ipairs(entries) do
+    local helpers = math.max(0, math.ceil(spare / (#entries - place + 1)))
+    local slow = encoders[entry.options.format].compresses
+    spare, entry.parts = spare - helpers, slow and math.min(1 + helpers, #entry.targets) or 1
+    for part = 1, entry.parts do
+      local targets = {}
+      for index = part, #entry.targets, entry.parts do
+        targets[#targets + 1] = entry.targets[index]
+      end
+      owners[#jobs + 1] = entry
+      jobs[#jobs + 1] = {
+        track = entry.track,
+        options = entry.options,
+        plan = entry.plan,
+        targets = targets,
+        overlap = slow and helpers > 0 and #entry.targets == 1,
+      }
+    end
+  end
+  return jobs, owners
+end
+
+--- Adds what one of a track's jobs gave, and concludes after the last.
+---@param entry keyon.Entry
+---@param outcome keyon.Outcome?
+---@param fault string?
+---@param batch keyon.BatchOptions
+local function gather(entry, outcome, fault, batch)
+  local result = entry.result
+  entry.parts, result.message = entry.parts - 1, result.message or fault
+  if outcome then
+    table.move(outcome.files, 1, #outcome.files, #result.files + 1, result.files)
+    for _, name in ipairs(outcome.rate and { "seconds", "rate", "loop", "gain", "warnings" } or {}) do
+      result[name] = outcome[name]
+    end
+  end
+  if entry.parts > 0 then
+    return
+  end
+  table.sort(result.files)
+  result.warnings[#result.warnings + 1] = entry.plan.warning
+  if result.message then
+    conclude(entry, "failed", result.message, batch)
+  elseif #result.files == 0 then
+    conclude(entry, "skipped", "its stems are silent", batch)
+  else
+    conclude(entry, #result.files > #result.kept and "rendered" or "kept", nil, batch)
+  end
+end
+
 ---@param entries keyon.Entry[]
 ---@param pool keyon.Pool
----@param jobs integer
 ---@param batch keyon.BatchOptions
-local function run_jobs(entries, pool, jobs, batch)
-  if jobs > 1 then
+local function run_jobs(entries, pool, batch)
+  if pool.threads > 1 then
     sort_for_threads(entries)
   end
-  local tasks, amounts, done, total, spare = {}, {}, 0, 0, jobs - #entries
-  for index, entry in ipairs(entries) do
-    local overlap = spare >= #entry.targets and encoders[entry.options.format].gain_unasked
-    spare = overlap and spare - #entry.targets or spare
-    tasks[index] = {
-      track = entry.track,
-      options = entry.options,
-      plan = entry.plan,
-      targets = entry.targets,
-      overlap = overlap,
-    }
-    total = total + entry.plan.seconds
+  local jobs, owners = share_out(entries, pool.threads)
+  local amounts, done, total = {}, 0, 0
+  for _, job in ipairs(jobs) do
+    total = total + job.plan.seconds
   end
   local function progress(index, seconds)
-    seconds = math.min(seconds, entries[index].plan.seconds)
+    seconds = math.min(seconds, jobs[index].plan.seconds)
     done, amounts[index] = done + seconds - (amounts[index] or 0), seconds
     if batch.on_progress then
       batch.on_progress(done, total)
@@ -176,25 +228,11 @@ local function run_jobs(entries, pool, jobs, batch)
   pool:run({
     module = "keyon.render.job",
     name = "run",
-    tasks = tasks,
+    tasks = jobs,
     progress = progress,
     done = function(index, outcome, fault)
-      local entry = entries[index]
-      local result, kept = entry.result, entry.result.kept
-      for name, value in pairs(outcome or {}) do
-        result[name] = value
-      end
-      if outcome then
-        table.move(kept, 1, #kept, #result.files + 1, result.files)
-        result.warnings[#result.warnings + 1] = entry.plan.warning
-      end
       progress(index, math.huge)
-      if outcome and #result.files == 0 then
-        conclude(entry, "skipped", "its stems are silent", batch)
-      else
-        local status = not outcome and "failed" or #result.files > #kept and "rendered" or "kept"
-        conclude(entry, status, fault, batch)
-      end
+      gather(owners[index], outcome, fault, batch)
     end,
   })
 end
@@ -239,8 +277,7 @@ function render.batch(tracks, batch)
     error("keyon.render: " .. refusal, 2)
   end
 
-  local jobs = math.tointeger(batch.jobs) or workers.cores()
-  local pool <close> = workers.pool(math.max(1, math.min(jobs, #entries)))
+  local pool <close> = workers.pool(math.tointeger(batch.jobs) or workers.cores())
   survey(entries, pool)
   local register, pending = names.new_register(), {}
   for _, entry in ipairs(entries) do
@@ -257,7 +294,7 @@ function render.batch(tracks, batch)
       table.insert(pending, entry)
     end
   end
-  run_jobs(pending, pool, jobs, batch)
+  run_jobs(pending, pool, batch)
   if batch.playlist == false or not batch.playlist and #entries < 2 then
     return results, {}
   end

@@ -35,7 +35,7 @@ local function wants_gain(task, encoder)
     return false
   end
   return options.replaygain
-    or encoder.gain_unasked and not options.seconds and not options.tap
+    or encoder.compresses and not options.seconds and not options.tap
     or false
 end
 
@@ -75,7 +75,7 @@ local function open_target(task, pass, target, shared, opened)
   local encoder = encoders[options.format]
   local stream = pass:line(target.stem)
   local frames = seam and seam.start + seam.length or pass:frames(plan.seconds)
-  local bits = options.bits or task.track.default_bits or audio.default_bits(encoder, pass.sample)
+  local bits = options.bits or audio.default_bits(encoder, pass.sample)
   local most = frames + (plan.tail and pass:frames(passes.TAIL_SECONDS + 1) or 0)
   if most * stream:format().channels * bits // 8 > (encoder.max_bytes or math.huge) then
     error(("%s: it would pass the 4 GiB that a WAV file holds; use FLAC"):format(target.path), 0)

@@ -1,4 +1,5 @@
 --- Chooses where a looped file's loop starts.
+local albums = require("keyon.album")
 local passes = require("keyon.render.pass")
 
 local seam = {}
@@ -7,9 +8,9 @@ local seam = {}
 --- loop's own last notes and not the intro's; and at most SEARCH_SECONDS later still.
 local SETTLE_SECONDS, SEARCH_SECONDS = 3, 3
 
---- The passes are compared in steps. The blend takes BLEND_STEPS, and a further GUARD_STEPS on
---- each side count too: a note that comes a tick late in one pass makes the passes differ, which
---- keeps the seam away from it.
+--- The passes are compared in steps. The blend takes BLEND_STEPS, and GUARD_STEPS on each side
+--- count too. A seam is best where no note begins in either pass, in the blend or the guard before
+--- it. That is longer than a tick, so no note can lie before it in one pass and after in the other.
 local STEP_SECONDS, BLEND_STEPS, GUARD_STEPS = 0.005, 4, 6
 
 --- A shorter loop is repeated to this length, or rounding it to whole frames would detune it.
@@ -17,6 +18,24 @@ local SHORTEST_SECONDS = 0.5
 
 ---@class keyon.Seam: keyon.Loop
 ---@field blend integer the loop's last frames, which are blended
+
+--- Listens for the beginnings of notes, on a device that reports them.
+---@param pass keyon.Pass
+---@return fun(): number[] collect gives their times in seconds
+local function watch_notes(pass)
+  local source = albums.stem_source(pass.machine) or pass.device
+  local log, begins = source:has("keyon.events/1") and pass.machine:events(source), {}
+  for _, kind in ipairs(source:describe().events) do
+    begins[kind.name] = kind.role == "begins" or kind.name == "key_on"
+  end
+  return function()
+    local times = {}
+    for _, event in ipairs(log and log:take() or {}) do
+      times[#times + 1] = begins[event.name] and event.time / 1e6 or nil
+    end
+    return times
+  end
+end
 
 --- Plays the track once, and finds where two passes of its loop agree best.
 ---@param track keyon.Track
@@ -31,17 +50,29 @@ function seam.find(track, options, length)
     math.floor(math.ceil(SHORTEST_SECONDS / length.loop) * length.loop * pass.rate + 0.5)
   local from, span = pass:frames(length.intro + SETTLE_SECONDS), pass:frames(SEARCH_SECONDS)
   local comparer = line:comparer(from, span, period)
+  local collect, has_note = watch_notes(pass), {}
+  function pass.report()
+    for _, seconds in ipairs(collect()) do
+      for _, start in ipairs({ from, from + period }) do
+        local frame = math.floor(seconds * pass.rate) - start
+        if frame >= 0 and frame < span then
+          has_note[frame // step + 1] = true
+        end
+      end
+    end
+  end
   pass:play_to(from + span + period)
 
   local differences, width = comparer:differences(step), BLEND_STEPS + 2 * GUARD_STEPS
-  local best, least = 0, math.huge
+  local best, least, clear = 0, math.huge, false
   for first = 0, #differences - width do
-    local sum = 0
+    local sum, own_clear = 0, true
     for index = first + 1, first + width do
       sum = sum + differences[index]
+      own_clear = own_clear and not (has_note[index] and index <= first + width - GUARD_STEPS)
     end
-    if sum < least then
-      best, least = first, sum
+    if own_clear and not clear or own_clear == clear and sum < least then
+      best, least, clear = first, sum, own_clear
     end
   end
   return {
