@@ -122,7 +122,7 @@ static const struct player_case {
     const char *fixture;
 } cases[] = {
     { &psx_xa_class, { 0, XA_SECTOR_BYTES, SECTORS, 1, 0 }, "tests/media/psx_xa_1.state" },
-    { &psx_sample_class, { 0, 1 << 20, 170000, 2, 64 }, "tests/media/psx_sample_1.state" },
+    { &psx_sample_class, { 0, 14016, 22050, 2, 64 }, "tests/media/psx_sample_1.state" },
 };
 
 static keyon_file test_file(void)

@@ -93,7 +93,9 @@ void sample_read(const struct view *view, const struct sample *sample, uint32_t 
 struct course sample_course(const struct view *view, const struct sample *sample)
 {
     enum { BATCH_BLOCKS = 512 };
-    const uint32_t blocks = sample->size / BLOCK_BYTES;
+    /* A sample also ends where its file does. */
+    const uint64_t room = sample->at < view->size ? view->size - sample->at : 0;
+    const uint32_t blocks = (uint32_t)(room < sample->size ? room : sample->size) / BLOCK_BYTES;
     uint8_t batch[BATCH_BLOCKS * BLOCK_BYTES];
     uint32_t loop = 0;
     bool audible = false; /* since the loop's start */
