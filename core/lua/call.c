@@ -138,7 +138,9 @@ static void take_arguments(lua_State *L, const keyon_method *method, const struc
             luaL_error(L, "%s: argument %d (%s) must be %s, got %s", method->name, count + 1,
                        parameter->name, expected, describe_value(L, first + count));
     }
-    const int given = lua_gettop(L) - first + 1;
+    int given = lua_gettop(L) - first + 1;
+    while (given > count && lua_isnil(L, first + given - 1))
+        given--;
     if (given > count)
         luaL_error(L, "%s takes %d argument%s, got %d", method->name, count, count == 1 ? "" : "s",
                    given);

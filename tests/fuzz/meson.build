@@ -6,6 +6,10 @@ fuzz_targets += {'media_files': [media_rig], 'media_players': [media_rig]}
 fuzz_targets += {'trace': [trace_parser]}
 
 fuzz_targets += {'psx_spu': [psx_spu_test_support, psx_spu_hifi_dep], 'psx_spu_mednafen': [psx_spu_dep]}
+if get_option('host')
+  fuzz_targets += {'open': [host_dep, lua, declare_dependency(link_with: host_library)]}
+endif
+
 foreach name, needs : fuzz_targets
   if get_option('fuzz')
     executable('fuzz_' + name, name + '.c', dependencies: [cmocka, needs], link_args: '-fsanitize=fuzzer')

@@ -138,7 +138,7 @@ describe("the binding", function()
     local expected = { { tail = "c", list = { { nested = true }, 0.5 } }, 3 }
     local folder <close> = support.scratch()
     assert.same(expected, { survey("abc") })
-    assert.same(expected, { survey((keyon.files.open(folder:write("file", "abc")))) })
+    assert.same(expected, { survey(assert(keyon.files.open(folder:write("file", "abc")))) })
   end)
 
   it("keeps bytes alive for a device that borrows them", function()
