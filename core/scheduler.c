@@ -108,7 +108,7 @@ bool scheduler_set_dispatch(struct machine *machine, bool enabled)
     const bool was_enabled = !scheduler->dispatch_disabled, was_masked = is_masked(scheduler);
     scheduler->dispatch_disabled = !enabled;
     scheduler->keeper = !enabled && scheduler->current ? scheduler->current->id : 0;
-    tell_devices(machine, was_masked, "dispatch disabled");
+    tell_devices(machine, was_masked, enabled ? "enabled" : "disabled");
     return was_enabled;
 }
 
@@ -116,13 +116,13 @@ void scheduler_enter_interrupt(struct machine *machine)
 {
     const bool was_masked = is_masked(&machine->scheduler);
     machine->scheduler.interrupt_depth++;
-    tell_devices(machine, was_masked, "interrupt");
+    tell_devices(machine, was_masked, "interrupted");
 }
 
 void scheduler_leave_interrupt(struct machine *machine)
 {
     machine->scheduler.interrupt_depth--;
-    tell_devices(machine, true, NULL);
+    tell_devices(machine, true, "enabled");
 }
 
 keyon_context scheduler_context(const struct scheduler *scheduler)

@@ -54,6 +54,7 @@ local parts = {
   machine = { "keyon.machine", "new" },
   plugin = { "keyon.plugins", "get" },
   files = { "keyon.files" },
+  explore = { "keyon.explore", "run" },
   open = { "keyon.album", "open" },
   start = { "keyon.album", "start" },
   length = { "keyon.timing", "of" },

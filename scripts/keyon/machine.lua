@@ -8,6 +8,10 @@ local machines = {}
 ---@type keyon.Choices
 machines.overrides = { use = {}, set = {} }
 
+--- While keyon.explore runs a scenario: the machines that it has made, which are quiet.
+---@type keyon.Machine[]?
+machines.explored = nil
+
 --- Is told of each new machine, so that the command line can record them all.
 ---@type fun(machine: keyon.Machine)?
 machines.on_machine = nil
@@ -200,6 +204,12 @@ function Machine:devices()
   return { table.unpack(native.fields_of(self).devices) }
 end
 
+--- Records what the threads and the devices do from now on.
+---@return keyon.Timeline
+function Machine:timeline()
+  return require("keyon.timeline").new(self)
+end
+
 ---@param settings? keyon.MachineSettings
 ---@return keyon.Machine
 function machines.new(settings)
@@ -211,7 +221,11 @@ function machines.new(settings)
   end
   local fields =
     { use = settings.use or {}, set = settings.set or {}, devices = {}, observers = {} }
-  local machine = native.new_machine(fields, settings.quiet)
+  local explored = machines.explored
+  local machine = native.new_machine(fields, settings.quiet or explored ~= nil)
+  if explored then
+    explored[#explored + 1] = machine
+  end
   if machines.on_machine then
     machines.on_machine(machine)
   end

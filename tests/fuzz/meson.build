@@ -3,6 +3,7 @@ fuzz_targets = {}
 fuzz_targets += {'gba_m4a': [gba_m4a_traffic]}
 fuzz_targets += {'libsnd': [libsnd_rig]}
 fuzz_targets += {'media_files': [media_rig], 'media_players': [media_rig]}
+fuzz_targets += {'psp_sceaudio': [declare_dependency(sources: psp_traffic), psp_sceaudio_dep]}
 fuzz_targets += {'trace': [trace_parser]}
 
 fuzz_targets += {'psx_spu': [psx_spu_test_support, psx_spu_hifi_dep], 'psx_spu_mednafen': [psx_spu_dep]}

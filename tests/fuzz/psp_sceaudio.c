@@ -1,8 +1,7 @@
 /* Calls into the PSP's driver, with damaged states loaded between them. */
 #include "../psp_sceaudio/traffic.h"
+#include "fuzz.h"
 #include "support/bytes.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -43,7 +43,11 @@ h.run(function()
   time_buffer("Zero", 0)
 
   h.section("Multi-channel")
-  check_two("Reserve", audio:sceAudioChReserve(0, 2112, 0), audio:sceAudioSRCChReserve(2048, 48000, 2))
+  check_two(
+    "Reserve",
+    audio:sceAudioChReserve(0, 2112, 0),
+    audio:sceAudioSRCChReserve(2048, 48000, 2)
+  )
   local mixed = audio:sceAudioOutputBlocking(0, V, buf)
   check_two("OutputBlocking", mixed, audio:sceAudioSRCOutputBlocking(V, buf))
   h.marked("  48kHz: src=%dXXX, ch=%dXXX / f=%d, 44.1=%d", time_both())

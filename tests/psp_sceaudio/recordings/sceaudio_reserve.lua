@@ -65,7 +65,12 @@ local function front(reserve, release, usual_frames)
   local api = {}
   function api.try(changed)
     changed = changed or {}
-    return reserve(audio, changed.frames or usual_frames, changed.rate or 48000, changed.channels or 2)
+    return reserve(
+      audio,
+      changed.frames or usual_frames,
+      changed.rate or 48000,
+      changed.channels or 2
+    )
   end
   function api.release()
     release(audio)

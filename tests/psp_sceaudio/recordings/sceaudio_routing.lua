@@ -5,7 +5,14 @@ local function sweep(name, get, other_label, get_other)
   h.section(name .. ":")
   for _, mode in ipairs({ 0, 1, 2, 3, 4, 7, 8, 256, 0x7fffffff, -1, 0 }) do
     local result = audio[name](audio, mode)
-    h.marked("  %d: %08x, now %08x (%s %08x)", mode, result, get(audio), other_label, get_other(audio))
+    h.marked(
+      "  %d: %08x, now %08x (%s %08x)",
+      mode,
+      result,
+      get(audio),
+      other_label,
+      get_other(audio)
+    )
   end
 end
 
