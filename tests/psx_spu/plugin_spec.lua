@@ -1,5 +1,4 @@
 local keyon = require("keyon")
-local support = require("support.init")
 
 local SPU = 0x1f801c00
 

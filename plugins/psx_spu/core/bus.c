@@ -201,36 +201,39 @@ static void write_chip(keyon_spu *spu, uint32_t name, uint16_t value)
     }
 }
 
+/* `frame` is the present or later. Returns false if the voice's queue is full. */
+static bool write_voice_at(keyon_spu *spu, uint64_t frame, unsigned index, unsigned name, uint16_t value)
+{
+    struct voice *voice = &spu->chip.sources.voices[index];
+    struct write_queue *queue = &spu->chip.queues[index];
+    if (!spu_disturb_voice(spu, index) && frame == spu->chip.frame) {
+        write_voice(voice, name, value);
+        return true;
+    }
+    if (queue_is_full(queue, voice))
+        return false;
+    queue->writes[queue->end++] = frame << WRITE_FRAME_SHIFT | name << WRITE_REGISTER_SHIFT | value;
+    return true;
+}
+
 void keyon_spu_write(keyon_spu *spu, uint32_t address, uint16_t value)
 {
     const uint32_t name = register_at(address);
-    if (name >= REGISTERS)
-        return;
-    spu_disturb(spu);
     unsigned index, own_name;
-    if (find_voice(name, &index, &own_name))
-        write_voice(&spu->chip.sources.voices[index], own_name, value);
-    else
+    if (find_voice(name, &index, &own_name)) {
+        write_voice_at(spu, spu->chip.frame, index, own_name, value);
+    } else if (name < REGISTERS) {
+        spu_disturb(spu);
         write_chip(spu, name, value);
+    }
 }
 
 bool keyon_spu_write_at(keyon_spu *spu, keyon_time time, uint32_t address, uint16_t value)
 {
-    const uint64_t frame = time / KEYON_SPU_FRAME_CYCLES;
+    const uint64_t frame = spu->chip.frame + keyon_spu_frames_due(spu, time);
     unsigned index, name;
-    if (!find_voice(register_at(address), &index, &name) || frame >> (64 - WRITE_FRAME_SHIFT))
-        return false;
-    spu_disturb(spu);
-    struct voice *voice = &spu->chip.sources.voices[index];
-    struct write_queue *queue = &spu->chip.queues[index];
-    if (frame <= spu->chip.frame) {
-        write_voice(voice, name, value);
-        return true;
-    }
-    if ((uint8_t)(queue->end + 1) == voice->next_write)
-        return false;
-    queue->writes[queue->end++] = frame << WRITE_FRAME_SHIFT | name << WRITE_REGISTER_SHIFT | value;
-    return true;
+    return find_voice(register_at(address), &index, &name) && frame <= LAST_QUEUED_FRAME &&
+           write_voice_at(spu, frame, index, name, value);
 }
 
 bool keyon_spu_irq(const keyon_spu *spu)

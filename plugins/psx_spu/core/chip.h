@@ -15,6 +15,7 @@
 #include "taps.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #define ALIGNED __attribute__((aligned(32)))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -28,6 +29,9 @@ enum {
     QUEUE_LOW = 11, /* a voice fetches a word in each frame that starts with fewer samples */
     QUEUE_MOST = QUEUE_LOW + WORD_SAMPLES - 1,
     KEY_DELAY = 4,
+
+    BLOCKS = RAM_WORDS / BLOCK_WORDS,
+    SPARE_BITS = 11,
 
     QUEUED_WRITES = 256,
     REVERB_INPUTS = 40, /* past values kept for the two filters */
@@ -74,6 +78,7 @@ struct write_queue {
     uint8_t end;
 };
 enum { WRITE_FRAME_SHIFT = 20, WRITE_REGISTER_SHIFT = 16 };
+#define LAST_QUEUED_FRAME (UINT64_MAX >> WRITE_FRAME_SHIFT)
 
 struct reverb {
     uint32_t cursor;
@@ -112,12 +117,14 @@ struct reverb_plan {
     int8_t written_by[TAPS];  /* the earlier tap of the same step whose value a read gets, or -1 */
     bool recurs[TAPS];        /* the read gets what its own reflection wrote a step before */
     uint8_t write_order[WRITE_TAPS];
-    bool in_capture;
+    bool in_capture; /* a tap lies in the capture buffers */
+    bool tame; /* ALPHA is not negative, and all four reflections recur and read only RAM */
 };
 
 enum pass {
     PASS_PLAY,  /* in step with the mixer */
     PASS_AHEAD, /* beyond the frames asked for, so it may be undone */
+    PASS_UNDO,  /* takes back what PASS_AHEAD added to the buses */
     PASS_QUIET, /* only to learn the voices' state */
 };
 
@@ -125,6 +132,7 @@ struct window {
     uint64_t start;
     uint32_t length, mixed;
     uint32_t irq_at; /* the first frame known to touch the IRQ address */
+    uint32_t undone; /* the voices that have yet to run through it again */
     enum pass pass;
     uint32_t still_words; /* from CAPTURE_WORDS on, this many are safe from the chip's own writes */
 };
@@ -158,6 +166,7 @@ struct keyon_spu {
     struct sources undo;   /* as at the start of a window that runs ahead */
     uint64_t accessed_at;  /* the frame of the last access that concerned the voices */
     uint32_t access_gap;   /* frames between that and the one before */
+    uint64_t amended_at; /* the frame of the last write that concerned only one voice */
     uint64_t irq_forecast; /* a frame count; stale unless it is in the future */
 
     keyon_spu_model model;
@@ -170,7 +179,7 @@ struct keyon_spu {
 
     int16_t gauss[256][4]; /* by fraction, the weights of the four oldest samples */
     struct buffers buffers;
-    struct decoded_block cache[RAM_WORDS / BLOCK_WORDS + 1];
+    struct decoded_block cache[BLOCKS + (1 << SPARE_BITS) + 1]; /* by address, then the spares */
 };
 
 extern const struct kernels spu_kernels_baseline, spu_kernels_avx2;
@@ -182,6 +191,10 @@ void spu_settle(keyon_spu *spu);
 
 /* Likewise, before changing anything. */
 void spu_disturb(keyon_spu *spu);
+
+/* Likewise, before a write to one voice's register. Returns true if that voice has gone back to
+ * before the present, so that the write must be queued. Its queue then has room. */
+bool spu_disturb_voice(keyon_spu *spu, unsigned index);
 
 /* The state after reset, in zeroed memory. */
 void spu_init_chip(struct chip *chip);
@@ -220,6 +233,16 @@ static inline void raise_irq(struct chip *chip)
 {
     chip->irq = true;
     chip->irq_edges++;
+}
+
+static inline bool is_modulated(const struct chip *chip, unsigned index)
+{
+    return index > 0 && index < VOICES && (voice_bits(chip->registers, PMON) >> index & 1);
+}
+
+static inline bool queue_is_full(const struct write_queue *queue, const struct voice *voice)
+{
+    return (uint8_t)(queue->end + 1) == voice->next_write;
 }
 
 static inline uint32_t ended_voices(const struct chip *chip)

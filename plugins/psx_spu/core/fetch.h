@@ -94,7 +94,7 @@ static void wait_for_mixer(keyon_spu *spu, struct span *span, uint32_t word, uin
         const uint32_t written = greatest(spu_next_write_to(spu, address), spu->window.mixed + 1);
         unsafe = written > span->voice->at ? written - span->voice->at : 0;
     }
-    const uint32_t last_word = word + BLOCK_WORDS - 1 - greatest(address % BLOCK_WORDS, 1);
+    const uint32_t last_word = word + DATA_WORDS - greatest(address % BLOCK_WORDS, 1);
     if (frame_of_fetch(span, last_word) >= unsafe)
         span->frames = least(span->frames, greatest(unsafe, frame_of_fetch(span, word)));
 }
@@ -129,7 +129,7 @@ static inline uint32_t watch_irq(keyon_spu *spu, const struct span *span)
     return target & -BLOCK_WORDS;
 }
 
-/* Where an unheard voice last jumped. Once it is there again in the same state, it repeats. */
+/* Where an unheard voice first jumped. Once it is there again in the same state, it repeats. */
 struct lap {
     uint32_t word, address, history;
 };
@@ -171,13 +171,14 @@ static ALWAYS_INLINE void fetch(keyon_spu *spu, struct span *span, int16_t *out)
                     word += whole;
                     skipped += whole;
                 }
-                lap = (struct lap){ word, address, history };
+                if (lap.address == RAM_WORDS)
+                    lap = (struct lap){ word, address, history };
             }
         }
 
         const uint32_t block = address & -BLOCK_WORDS;
         const uint32_t first = greatest(address % BLOCK_WORDS, 1) - 1;
-        const uint32_t count = least(BLOCK_WORDS - 1 - first, words - word);
+        const uint32_t count = least(DATA_WORDS - first, words - word);
         if (RARELY(block == irq_block))
             touch_block(spu, span, word, address, count);
         if (address == block) {
@@ -188,7 +189,22 @@ static ALWAYS_INLINE void fetch(keyon_spu *spu, struct span *span, int16_t *out)
         history = decode(spu, block, header, first, count, history, out);
         out += WORD_SAMPLES * count;
         word += count;
-        address = (block + 1 + first + count) & RAM_MASK;
+        address = block + 1 + first + count;
+
+        /* Most blocks are whole, and nothing happens in them. */
+        const uint32_t plain_end = least(irq_block >= block ? irq_block : RAM_WORDS,
+                                         block < CAPTURE_WORDS ? 0 : CAPTURE_WORDS + still_words);
+        const uint32_t plain_start = address;
+        const uint32_t last = least(plain_end, address + (words - word) / DATA_WORDS * BLOCK_WORDS);
+        for (; address < last && !(header & HEADER_END); address += BLOCK_WORDS) {
+            if (spu->chip.ram[address] & HEADER_LOOP_START)
+                break;
+            header = spu->chip.ram[address];
+            history = decode(spu, address, header, 0, DATA_WORDS, history, out);
+            out += BLOCK_SAMPLES;
+        }
+        word += (address - plain_start) / BLOCK_WORDS * DATA_WORDS;
+        address &= RAM_MASK;
     }
 
     voice->address = address;

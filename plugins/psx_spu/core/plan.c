@@ -73,6 +73,12 @@ void spu_plan_reverb(keyon_spu *spu)
         if (!tap_is_written(tap))
             plan_read(plan, tap);
     }
+    plan->tame = (int16_t)chip->registers[REVERB_ALPHA] >= 0;
+    for (unsigned taps = 0; taps < TAPS; taps += CHANNEL_TAPS) {
+        plan->tame &= plan->recurs[taps + TAP_SAME_LAST] && plan->recurs[taps + TAP_DIFF_LAST] &&
+                      plan->written_by[taps + TAP_SAME_SOURCE] < 0 &&
+                      plan->written_by[taps + TAP_DIFF_SOURCE] < 0;
+    }
 }
 
 uint32_t spu_still_words(const struct chip *chip)

@@ -52,7 +52,9 @@ static ALWAYS_INLINE struct slope slope_of(uint32_t rate, bool exponential, bool
 
 static ALWAYS_INLINE void fill_level(int32_t *levels, int32_t level, uint32_t frames)
 {
-    for (uint32_t i = 0; levels && i < frames; i += LANES)
+    const size_t count = levels ? frames : 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i += LANES)
         store_lanes(levels + i, all_lanes(level));
 }
 
@@ -76,10 +78,14 @@ static ALWAYS_INLINE bool climb(struct ramp *ramp, struct slope slope, bool rest
         *frames = ((steps + 1) << bits) - waited;
     }
 
-    const lanes first = all_lanes(ramp->level), rise = all_lanes(step & 0xffff);
-    lanes count = lane_numbers() + (int32_t)waited;
-    for (uint32_t i = 0; levels && i < *frames; i += LANES, count += LANES)
-        store_lanes(levels + i, first + multiply_halves(count >> bits, rise));
+    if (step == 0) {
+        fill_level(levels, ramp->level, *frames);
+    } else if (levels) {
+        const lanes first = all_lanes(ramp->level), rise = all_lanes(step & 0xffff);
+        lanes count = lane_numbers() + (int32_t)waited;
+        for (size_t i = 0, end = *frames; i < end; i += LANES, count += LANES)
+            store_lanes(levels + i, first + multiply_halves(count >> bits, rise));
+    }
 
     const uint32_t total = waited + *frames;
     ramp->level = (int16_t)(ramp->level + step * (int32_t)steps);

@@ -2,12 +2,14 @@
  *
  * A voice costs little for each frame and much for each window. So when a caller asks for a few
  * frames at a time, the voices run ahead of the request. If the chip is then accessed, they go back
- * to the window's start and run again up to the present. */
+ * to the window's start and run again up to the present. After a write to one voice's register,
+ * only that voice does. */
 #include "chip.h"
 
 enum {
     ALL_VOICES = (1 << VOICES) - 1,
     MOST_AHEAD = 256,
+    MOST_AHEAD_OF_WRITES = 64, /* while single voices keep going back */
     WAITING_STRIDE = 128, /* how far voices that have had to wait try to get at once */
 };
 
@@ -81,7 +83,7 @@ static uint32_t frame_reached(const keyon_spu *spu, uint32_t waiting)
 
 static void close_window(keyon_spu *spu)
 {
-    spu->window.length = spu->window.mixed = 0;
+    spu->window.length = spu->window.mixed = spu->window.undone = 0;
 }
 
 static void note_access(keyon_spu *spu)
@@ -108,13 +110,58 @@ void spu_disturb(keyon_spu *spu)
     spu->irq_forecast = 0;
 }
 
+/* Whether nothing but the buses depends on what the voice does next, and a write can join the end
+ * of its queue. */
+static bool stands_alone(const keyon_spu *spu, unsigned index)
+{
+    const struct chip *chip = &spu->chip;
+    const struct write_queue *queue = &chip->queues[index];
+    const uint64_t last_frame = queue->writes[(uint8_t)(queue->end - 1)] >> WRITE_FRAME_SHIFT;
+    return !spu->observer && !irq_is_armed(chip) && !is_modulated(chip, index + 1) &&
+           last_frame <= chip->frame && chip->frame < LAST_QUEUED_FRAME;
+}
+
+bool spu_disturb_voice(keyon_spu *spu, unsigned index)
+{
+    struct window *window = &spu->window;
+    const struct voice *before = &spu->undo.voices[index];
+    const bool is_ahead = window->mixed < window->length;
+    if (!stands_alone(spu, index) || (is_ahead && queue_is_full(&spu->chip.queues[index], before))) {
+        spu_disturb(spu);
+        return false;
+    }
+    spu->amended_at = spu->chip.frame;
+    if (is_ahead && !(window->undone >> index & 1)) {
+        struct voice *voice = &spu->chip.sources.voices[index];
+        *voice = *before;
+        voice->at = 0;
+        window->pass = PASS_UNDO;
+        spu->kernels->run_voices(spu, 1U << index, window->length);
+        window->pass = PASS_AHEAD;
+        *voice = *before;
+        voice->at = 0;
+        window->undone |= 1U << index;
+    }
+    return is_ahead;
+}
+
+/* Runs the voices that have gone back. If one now needs the mixer, all go back. */
+static void redo_voices(keyon_spu *spu)
+{
+    if (spu->kernels->run_voices(spu, spu->window.undone, spu->window.length))
+        spu_settle(spu);
+    spu->window.undone = 0;
+}
+
 /* Opens a window longer than `frames`, if the chip is likely to be left alone for that long and
  * all that the voices do in it can be undone. */
 static bool run_ahead(keyon_spu *spu, size_t frames)
 {
     const uint64_t calm = spu->chip.frame - spu->accessed_at;
     const uint64_t likely = calm < spu->access_gap ? spu->access_gap - calm : calm;
-    const uint32_t length = likely < MOST_AHEAD ? (uint32_t)likely : MOST_AHEAD;
+    const bool amended = spu->chip.frame - spu->amended_at < MOST_AHEAD_OF_WRITES;
+    const uint32_t most = amended ? MOST_AHEAD_OF_WRITES : MOST_AHEAD;
+    const uint32_t length = likely < most ? (uint32_t)likely : most;
     if (length / 4 < frames || spu->listener.event)
         return false;
     spu->undo = spu->chip.sources;
@@ -142,6 +189,8 @@ static void play_window(keyon_spu *spu, const keyon_frame *cd, keyon_frame *out,
 void keyon_spu_render(keyon_spu *spu, const keyon_frame *cd, keyon_frame *out, size_t frames)
 {
     const struct window *window = &spu->window;
+    if (window->undone)
+        redo_voices(spu);
     while (frames > 0) {
         uint32_t count = frames < WINDOW ? (uint32_t)frames : WINDOW;
         if (window->mixed < window->length || run_ahead(spu, frames)) {

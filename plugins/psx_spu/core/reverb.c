@@ -7,7 +7,7 @@
 struct batch {
     const int16_t *reads[TAPS];
     int16_t writes[TAPS][REVERB_BATCH];
-    int32_t reflected[2][REVERB_BATCH];
+    int32_t reflected[2][2][REVERB_BATCH]; /* by channel, then SAME or DIFF */
 };
 
 static inline int32_t gain(const uint16_t *registers, unsigned name)
@@ -21,15 +21,15 @@ static inline int32_t twice(int32_t value, int32_t by)
     return value * by >> 14;
 }
 
-/* A reflection's low-pass filter. `tame` says that ALPHA is not negative, so that the result lies
- * between the filter's input and `last`. */
-static ALWAYS_INLINE int32_t smooth(int32_t reflected, int32_t last, int32_t alpha, bool tame)
+/* A step of a reflection's low-pass filter. In a tame plan the result lies between the filter's
+ * input and `last`, so it cannot overflow. */
+static ALWAYS_INLINE int64_t smooth(int64_t reflected, int64_t last, int32_t alpha, bool tame)
 {
     int32_t keep = 32768 - alpha;
     if (!tame && alpha == INT16_MIN)
         keep = last == INT16_MIN ? 0 : -keep;
-    const int32_t result = (int32_t)(((int64_t)reflected * 16384 + (int64_t)last * keep) >> 15);
-    return tame ? result : saturate16(result);
+    const int64_t result = (reflected * 16384 + last * keep) >> 15;
+    return tame || result == (int16_t)result ? result : saturate16((int32_t)result);
 }
 
 static ALWAYS_INLINE void reflect(const keyon_spu *spu, struct batch *batch, unsigned channel,
@@ -38,36 +38,37 @@ static ALWAYS_INLINE void reflect(const keyon_spu *spu, struct batch *batch, uns
     const uint16_t *registers = spu->chip.registers;
     const int32_t alpha = gain(registers, REVERB_ALPHA), wall = gain(registers, REVERB_WALL);
     const int32_t level = gain(registers, REVERB_IN + channel);
-    const unsigned taps = channel * CHANNEL_TAPS;
-    const int16_t *const *reads = batch->reads + taps;
+    const int16_t *const *reads = batch->reads + channel * CHANNEL_TAPS;
     const int16_t *sources[2] = { reads[TAP_SAME_SOURCE], reads[TAP_DIFF_SOURCE] };
     for (size_t i = 0; i < steps; i++) {
         const int32_t input = twice(inputs[i], level);
         for (unsigned side = 0; side < 2; side++) {
             const int32_t sum = saturate16((twice(sources[side][i], wall) + input) >> 1);
-            batch->reflected[side][i] = twice(sum, alpha);
+            batch->reflected[channel][side][i] = twice(sum, alpha);
         }
     }
+}
 
-    const int16_t *lasts[2] = { reads[TAP_SAME_LAST], reads[TAP_DIFF_LAST] };
-    const bool *recurs = spu->plan.recurs + taps;
-    const bool recur[2] = { recurs[TAP_SAME_LAST], recurs[TAP_DIFF_LAST] };
-    int16_t(*results)[REVERB_BATCH] = batch->writes + taps + TAP_SAME;
-    int32_t last[2] = { lasts[0][0], lasts[1][0] };
-    if (recur[0] && recur[1] && alpha >= 0) {
-        for (size_t i = 0; i < steps; i++) {
-            for (unsigned side = 0; side < 2; side++) {
-                last[side] = smooth(batch->reflected[side][i], last[side], alpha, true);
-                results[side][i] = (int16_t)last[side];
-            }
-        }
-        return;
+/* The low-pass filters of `channels` channels. Each is serial, so the more at once the better. */
+static ALWAYS_INLINE void smooth_all(const keyon_spu *spu, struct batch *batch, unsigned first,
+                                     unsigned channels, bool tame, uint32_t steps)
+{
+    const int32_t alpha = gain(spu->chip.registers, REVERB_ALPHA);
+    const int16_t *befores[4];
+    bool recurs[4];
+    int64_t lasts[4];
+    for (unsigned k = 0; k < 2 * channels; k++) {
+        const unsigned tap = (first + k / 2) * CHANNEL_TAPS + (k % 2 ? TAP_DIFF_LAST : TAP_SAME_LAST);
+        befores[k] = batch->reads[tap];
+        recurs[k] = tame || spu->plan.recurs[tap];
+        lasts[k] = befores[k][0];
     }
     for (size_t i = 0; i < steps; i++) {
-        for (unsigned side = 0; side < 2; side++) {
-            const int32_t before = recur[side] ? last[side] : lasts[side][i];
-            last[side] = smooth(batch->reflected[side][i], before, alpha, false);
-            results[side][i] = (int16_t)last[side];
+        for (unsigned k = 0; k < 2 * channels; k++) {
+            const unsigned channel = first + k / 2;
+            const int64_t last = recurs[k] ? lasts[k] : befores[k][i];
+            lasts[k] = smooth(batch->reflected[channel][k % 2][i], last, alpha, tame);
+            batch->writes[channel * CHANNEL_TAPS + TAP_SAME + k % 2][i] = (int16_t)lasts[k];
         }
     }
 }
@@ -104,9 +105,17 @@ static ALWAYS_INLINE void run_batch(keyon_spu *spu, int32_t *const values[2], ui
         const int writer = plan->written_by[tap];
         batch.reads[tap] = writer < 0 ? ram + plan->addresses[tap] : batch.writes[writer];
     }
+    if (plan->tame) {
+        for (unsigned c = 0; c < 2; c++)
+            reflect(spu, &batch, c, values[c], steps);
+        smooth_all(spu, &batch, 0, 2, true, steps);
+    }
     for (unsigned c = 0; c < 2; c++) {
         const unsigned taps = c * CHANNEL_TAPS;
-        reflect(spu, &batch, c, values[c], steps);
+        if (!plan->tame) {
+            reflect(spu, &batch, c, values[c], steps);
+            smooth_all(spu, &batch, c, 1, false, steps);
+        }
         diffuse(chip->registers, batch.reads + taps, batch.writes[taps + TAP_APF1],
                 batch.writes[taps + TAP_APF2], values[c], steps);
     }

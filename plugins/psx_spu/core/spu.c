@@ -38,7 +38,7 @@ static void start_afresh(keyon_spu *spu)
 {
     spu->window = (struct window){ 0 };
     spu->plan.steps = 0;
-    spu->accessed_at = spu->chip.frame;
+    spu->accessed_at = spu->amended_at = spu->chip.frame;
     spu->access_gap = 0;
     spu->irq_forecast = 0;
     if (spu->observer)
@@ -126,7 +126,7 @@ keyon_spu_voice_view keyon_spu_view_voice(keyon_spu *spu, unsigned voice)
         .sounding = own->sounding,
         .ended = own->ended,
         .noise = (int32_t)(voice_bits(registers, NON) >> voice & 1),
-        .modulated = voice > 0 && (voice_bits(registers, PMON) >> voice & 1),
+        .modulated = is_modulated(&spu->chip, voice),
         .reverb = (int32_t)(voice_bits(registers, EON) >> voice & 1),
         .stem = own->stem,
     };

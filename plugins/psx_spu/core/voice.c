@@ -3,6 +3,7 @@
 #include "kernels.h"
 #include "lanes.h"
 #include "ramp.h"
+#include "support/bytes.h"
 
 enum {
     FRACTION_BITS = 12,
@@ -13,11 +14,6 @@ enum {
 static bool has_bit(const keyon_spu *spu, unsigned name, unsigned index)
 {
     return voice_bits(spu->chip.registers, name) >> index & 1;
-}
-
-static bool is_modulated(const keyon_spu *spu, unsigned index)
-{
-    return index > 0 && index < VOICES && has_bit(spu, PMON, index);
 }
 
 /* ---- Events and keys ---- */
@@ -139,7 +135,8 @@ static void fill_positions(uint32_t *positions, const struct span *span)
     const int32_t step = (int32_t)span->step;
     const uint32_t frames = span->frames;
     lanes position = (int32_t)span->first_position + lane_numbers() * step;
-    for (uint32_t i = 0; i <= frames; i += LANES, position += LANES * step)
+#pragma GCC unroll 4
+    for (size_t i = 0; i <= frames; i += LANES, position += LANES * step)
         store_lanes(positions + i, position);
 }
 
@@ -183,17 +180,17 @@ static ALWAYS_INLINE lanes weigh(lanes samples, lanes weights, lanes dropped)
 
 /* The Gaussian filter, then the envelope. The console drops 14 bits of each product before it adds
  * them; Mednafen drops none. */
-static void interpolate(const keyon_spu *spu, int32_t *restrict out, uint32_t frames)
+static NEVER_INLINE void interpolate(const struct buffers *buffers, const int16_t (*gauss)[4],
+                                     keyon_spu_model model, int32_t *out, size_t frames)
 {
-    const struct buffers *buffers = &spu->buffers;
     const int16_t *queue = buffers->samples + PLAYED_SAMPLES;
-    const lanes dropped = all_lanes(spu->model == KEYON_SPU_CONSOLE ? 0x3fff3fff : 0);
+    const lanes dropped = all_lanes(model == KEYON_SPU_CONSOLE ? 0x3fff3fff : 0);
     for (size_t i = 0; i < frames; i += LANES) {
         const int16_t *samples[LANES], *weights[LANES];
         for (size_t lane = 0; lane < LANES; lane++) {
-            const uint32_t position = buffers->positions[i + lane];
-            samples[lane] = queue + (position >> POSITION_BITS);
-            weights[lane] = spu->gauss[position >> 8 & 0xff];
+            const uint8_t *position = (const uint8_t *)(buffers->positions + i + lane);
+            samples[lane] = queue + load_le16(position + 2);
+            weights[lane] = gauss[position[1]];
         }
         const lanes sum =
             add_pairs(weigh(gather_pairs(samples), gather_pairs(weights), dropped),
@@ -212,21 +209,22 @@ static void play_noise(const struct buffers *buffers, uint32_t at, int32_t *out,
     }
 }
 
-/* Adds `out`, which is followed by zeros, to a bus. The volumes are the buffers' unless `steady`.
- */
-static ALWAYS_INLINE void pan(const struct buffers *buffers, const struct span *span, bool steady,
+/* Adds `out`, which is followed by zeros, to a bus, `sign` times. The volumes are the buffers'
+ * unless `steady`. */
+static ALWAYS_INLINE void pan(const struct buffers *buffers, const struct span *span, bool steady, int32_t sign,
                               const int32_t *out, int32_t (*bus)[WINDOW + SLACK])
 {
     const struct voice *voice = span->voice;
     const lanes levels[2] = { all_lanes(voice->volume[0].level),
                               all_lanes(voice->volume[1].level) };
     const size_t at = voice->at, frames = span->frames;
+#pragma GCC unroll 2
     for (size_t i = 0; i < frames; i += LANES) {
         const lanes sound = load_lanes(out + i);
         for (unsigned c = 0; c < 2; c++) {
             const lanes volume = steady ? levels[c] : load_lanes(buffers->volume[c] + i);
             int32_t *sum = bus[c] + at + i;
-            store_lanes(sum, load_lanes(sum) + (multiply(sound, volume) >> 15));
+            store_lanes(sum, load_lanes(sum) + sign * (multiply(sound, volume) >> 15));
         }
     }
 }
@@ -266,12 +264,13 @@ static ALWAYS_INLINE void mix_in(keyon_spu *spu, const struct span *span, const 
     if (!out)
         return;
     int32_t(*bus)[WINDOW + SLACK] = buffers->buses[has_bit(spu, EON, span->index)];
-    if (steady)
-        pan(buffers, span, true, out, bus);
+    const int32_t sign = spu->window.pass == PASS_UNDO ? -1 : 1;
+    if (steady && sign > 0) /* the usual case, which the compiler can so simplify */
+        pan(buffers, span, true, 1, out, bus);
     else
-        pan(buffers, span, false, out, bus);
+        pan(buffers, span, steady, sign, out, bus);
     if (spu->attached >> voice->stem & 1)
-        pan(buffers, span, steady, out, buffers->stems[voice->stem]);
+        pan(buffers, span, steady, sign, out, buffers->stems[voice->stem]);
     if (spu->observer)
         show_observer(spu, span);
 }
@@ -305,7 +304,7 @@ static bool run_span(keyon_spu *spu, unsigned index, uint32_t frames)
     struct voice *voice = &spu->chip.sources.voices[index];
     const bool transition = is_in_transition(spu, voice), mixed = reaches_output(spu, voice);
     const bool captured = (index | 2) == 3 && spu->window.pass != PASS_QUIET;
-    const bool kept = captured || is_modulated(spu, index + 1);
+    const bool kept = captured || is_modulated(&spu->chip, index + 1);
     struct loop_end loop_ends[MOST_LOOP_ENDS];
     struct span span = {
         .voice = voice,
@@ -318,7 +317,7 @@ static bool run_span(keyon_spu *spu, unsigned index, uint32_t frames)
     };
     if (voice->delay > 0)
         voice->loop_locked = false;
-    else if (is_modulated(spu, index))
+    else if (is_modulated(&spu->chip, index))
         modulate(buffers, &span);
     else
         span.step = least(voice->registers[VOICE_PITCH], TOP_STEP) * POSITION_SCALE;
@@ -339,7 +338,7 @@ static bool run_span(keyon_spu *spu, unsigned index, uint32_t frames)
         if (span.noise)
             play_noise(buffers, voice->at, out, span.frames);
         else
-            interpolate(spu, out, span.frames);
+            interpolate(buffers, (const int16_t(*)[4])spu->gauss, spu->model, out, span.frames);
         store_lanes(out + span.frames, all_lanes(0));
     } else if (kept) {
         fill_level(out, 0, span.frames);
@@ -375,7 +374,7 @@ uint32_t KERNEL(spu_run_voices)(keyon_spu *spu, uint32_t waiting, uint32_t until
     for (uint32_t left = waiting; left; left &= left - 1) {
         const unsigned index = (unsigned)__builtin_ctz(left);
         struct voice *voice = &voices[index];
-        const bool follows = is_modulated(spu, index) || (index > 0 && spu->observer);
+        const bool follows = is_modulated(&spu->chip, index) || (index > 0 && spu->observer);
         const uint32_t limit = follows ? least(until, voice[-1].at) : until;
         uint32_t end = take_writes(spu, index, limit);
         while (voice->at < end && run_span(spu, index, end - voice->at))
