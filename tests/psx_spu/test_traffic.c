@@ -28,7 +28,7 @@ static const struct style styles[] = {
     { "whole runs", TRAFFIC_FRAMES },
     { "single frames", 1 },
     { "single frames with events", 1, .listens = true, .baseline = true },
-    { "short runs, queued", 8, .uneven = true, .queues = true },
+    { "short runs, queued", 8, .uneven = true, .queues = true, .listens = true },
     { "uneven runs with events", 1500, .uneven = true, .listens = true },
     { "queued, with events", TRAFFIC_FRAMES, .queues = true, .listens = true },
     { "queued, baseline", TRAFFIC_FRAMES, .queues = true, .baseline = true },
@@ -44,6 +44,7 @@ struct player {
     uint64_t first_seed, seed;
     uint32_t frame;
     struct event_log events;
+    struct recording stem;
 };
 
 #define REQUIRE(player, condition)                                                                 \
@@ -77,6 +78,7 @@ static keyon_spu *create_chip(struct player *player)
     const bool mednafen = player->expected->model.mednafen;
     keyon_spu *spu = keyon_spu_create(&(keyon_spu_options){
         mednafen ? KEYON_SPU_MEDNAFEN : KEYON_SPU_CONSOLE, player->style->baseline });
+    keyon_spu_attach_stem(spu, player->first_seed % KEYON_SPU_STEMS, record_into(&player->stem));
     if (player->style->listens)
         keyon_spu_listen(spu, log_events(&player->events));
     return spu;
@@ -162,6 +164,7 @@ static keyon_bytes play(struct player *player)
 static void every_style_equals_the_model(void **unused)
 {
     (void)unused;
+    static keyon_frame stems[2][TRAFFIC_FRAMES];
     uint64_t edges = 0, events = 0;
     for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
         struct traffic *traffic = make_traffic(seed);
@@ -169,7 +172,9 @@ static void every_style_equals_the_model(void **unused)
         keyon_bytes first = { 0 };
         for (size_t i = 0; i < KEYON_COUNT(styles); i++) {
             struct player player = { &styles[i], traffic, expected, NULL, seed, seed };
+            player.stem = (struct recording){ (uint8_t *)stems[i > 0], sizeof(keyon_frame) };
             const keyon_bytes state = play(&player);
+            REQUIRE(&player, memcmp(stems[0], stems[i > 0], sizeof stems[0]) == 0);
             first = i == 0 ? state : first;
             REQUIRE(&player,
                     state.size == first.size && !memcmp(state.data, first.data, state.size));

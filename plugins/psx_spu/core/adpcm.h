@@ -64,8 +64,8 @@ static inline struct decoded_block *spare_for(keyon_spu *spu, uint32_t block, ui
 
 /* A short loop can meet a block with several histories in turn, as its rounding errors go round in
  * a cycle. So an entry that is displaced moves to a spare one, chosen by its history. */
-static NEVER_INLINE const struct decoded_block *
-find_or_decode(keyon_spu *spu, uint32_t block, uint32_t history)
+static NEVER_INLINE const struct decoded_block *find_or_decode(keyon_spu *spu, uint32_t block,
+                                                               uint32_t history)
 {
     const uint16_t *words = spu->chip.ram + block;
     struct decoded_block *entry = &spu->cache[block / BLOCK_WORDS];

@@ -202,7 +202,8 @@ static void write_chip(keyon_spu *spu, uint32_t name, uint16_t value)
 }
 
 /* `frame` is the present or later. Returns false if the voice's queue is full. */
-static bool write_voice_at(keyon_spu *spu, uint64_t frame, unsigned index, unsigned name, uint16_t value)
+static bool write_voice_at(keyon_spu *spu, uint64_t frame, unsigned index, unsigned name,
+                           uint16_t value)
 {
     struct voice *voice = &spu->chip.sources.voices[index];
     struct write_queue *queue = &spu->chip.queues[index];

@@ -33,6 +33,7 @@ enum {
     BLOCKS = RAM_WORDS / BLOCK_WORDS,
     SPARE_BITS = 11,
 
+    HELD_EVENTS = 128,
     QUEUED_WRITES = 256,
     REVERB_INPUTS = 40, /* past values kept for the two filters */
     REVERB_RESULTS = 20,
@@ -118,7 +119,7 @@ struct reverb_plan {
     bool recurs[TAPS];        /* the read gets what its own reflection wrote a step before */
     uint8_t write_order[WRITE_TAPS];
     bool in_capture; /* a tap lies in the capture buffers */
-    bool tame; /* ALPHA is not negative, and all four reflections recur and read only RAM */
+    bool tame;       /* ALPHA is not negative, and all four reflections recur and read only RAM */
 };
 
 enum pass {
@@ -131,8 +132,9 @@ enum pass {
 struct window {
     uint64_t start;
     uint32_t length, mixed;
-    uint32_t irq_at; /* the first frame known to touch the IRQ address */
-    uint32_t undone; /* the voices that have yet to run through it again */
+    uint32_t irq_at;      /* the first frame known to touch the IRQ address */
+    uint32_t event_count; /* of spu->events; past their number if some did not fit */
+    uint32_t undone;      /* the voices that have yet to run through it again */
     enum pass pass;
     uint32_t still_words; /* from CAPTURE_WORDS on, this many are safe from the chip's own writes */
 };
@@ -163,11 +165,12 @@ struct keyon_spu {
     struct window window;
     struct reverb_plan plan;
 
-    struct sources undo;   /* as at the start of a window that runs ahead */
-    uint64_t accessed_at;  /* the frame of the last access that concerned the voices */
-    uint32_t access_gap;   /* frames between that and the one before */
-    uint64_t amended_at; /* the frame of the last write that concerned only one voice */
-    uint64_t irq_forecast; /* a frame count; stale unless it is in the future */
+    struct sources undo;             /* as at the start of a window that runs ahead */
+    keyon_event events[HELD_EVENTS]; /* of such a window, until their frames are mixed */
+    uint64_t accessed_at;            /* the frame of the last access that concerned the voices */
+    uint32_t access_gap;             /* frames between that and the one before */
+    uint64_t amended_at;             /* the frame of the last write that concerned only one voice */
+    uint64_t irq_forecast;           /* a frame count; stale unless it is in the future */
 
     keyon_spu_model model;
     const struct kernels *kernels;

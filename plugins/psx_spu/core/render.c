@@ -10,7 +10,7 @@ enum {
     ALL_VOICES = (1 << VOICES) - 1,
     MOST_AHEAD = 256,
     MOST_AHEAD_OF_WRITES = 64, /* while single voices keep going back */
-    WAITING_STRIDE = 128, /* how far voices that have had to wait try to get at once */
+    WAITING_STRIDE = 128,      /* how far voices that have had to wait try to get at once */
 };
 
 /* `values`, if not null, gets the generator's value in each frame. */
@@ -83,7 +83,7 @@ static uint32_t frame_reached(const keyon_spu *spu, uint32_t waiting)
 
 static void close_window(keyon_spu *spu)
 {
-    spu->window.length = spu->window.mixed = spu->window.undone = 0;
+    spu->window = (struct window){ 0 };
 }
 
 static void note_access(keyon_spu *spu)
@@ -110,6 +110,21 @@ void spu_disturb(keyon_spu *spu)
     spu->irq_forecast = 0;
 }
 
+/* Tells of the held events whose frames have been mixed, and forgets those of undone voices. */
+static void release_events(keyon_spu *spu)
+{
+    struct window *window = &spu->window;
+    uint32_t kept = 0;
+    for (const keyon_event *event = spu->events; event < spu->events + window->event_count;
+         event++) {
+        if (event->time < keyon_spu_time(spu))
+            spu->listener.event(spu->listener.context, event);
+        else if (!(window->undone >> event->unit & 1))
+            spu->events[kept++] = *event;
+    }
+    window->event_count = kept;
+}
+
 /* Whether nothing but the buses depends on what the voice does next, and a write can join the end
  * of its queue. */
 static bool stands_alone(const keyon_spu *spu, unsigned index)
@@ -126,7 +141,8 @@ bool spu_disturb_voice(keyon_spu *spu, unsigned index)
     struct window *window = &spu->window;
     const struct voice *before = &spu->undo.voices[index];
     const bool is_ahead = window->mixed < window->length;
-    if (!stands_alone(spu, index) || (is_ahead && queue_is_full(&spu->chip.queues[index], before))) {
+    if (!stands_alone(spu, index) ||
+        (is_ahead && queue_is_full(&spu->chip.queues[index], before))) {
         spu_disturb(spu);
         return false;
     }
@@ -148,9 +164,12 @@ bool spu_disturb_voice(keyon_spu *spu, unsigned index)
 /* Runs the voices that have gone back. If one now needs the mixer, all go back. */
 static void redo_voices(keyon_spu *spu)
 {
-    if (spu->kernels->run_voices(spu, spu->window.undone, spu->window.length))
+    struct window *window = &spu->window;
+    release_events(spu);
+    if (spu->kernels->run_voices(spu, window->undone, window->length) ||
+        window->event_count > HELD_EVENTS)
         spu_settle(spu);
-    spu->window.undone = 0;
+    window->undone = 0;
 }
 
 /* Opens a window longer than `frames`, if the chip is likely to be left alone for that long and
@@ -162,10 +181,11 @@ static bool run_ahead(keyon_spu *spu, size_t frames)
     const bool amended = spu->chip.frame - spu->amended_at < MOST_AHEAD_OF_WRITES;
     const uint32_t most = amended ? MOST_AHEAD_OF_WRITES : MOST_AHEAD;
     const uint32_t length = likely < most ? (uint32_t)likely : most;
-    if (length / 4 < frames || spu->listener.event)
+    if (length / 4 < frames)
         return false;
     spu->undo = spu->chip.sources;
-    if (open_window(spu, spu->chip.frame, length, PASS_AHEAD) == 0)
+    if (open_window(spu, spu->chip.frame, length, PASS_AHEAD) == 0 &&
+        spu->window.event_count <= HELD_EVENTS)
         return true;
     spu->chip.sources = spu->undo;
     close_window(spu);
@@ -196,6 +216,7 @@ void keyon_spu_render(keyon_spu *spu, const keyon_frame *cd, keyon_frame *out, s
         if (window->mixed < window->length || run_ahead(spu, frames)) {
             count = least(count, window->length - window->mixed);
             spu->kernels->mix(spu, cd, out, count);
+            release_events(spu);
         } else {
             play_window(spu, cd, out, count);
         }

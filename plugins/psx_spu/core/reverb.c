@@ -58,7 +58,8 @@ static ALWAYS_INLINE void smooth_all(const keyon_spu *spu, struct batch *batch, 
     bool recurs[4];
     int64_t lasts[4];
     for (unsigned k = 0; k < 2 * channels; k++) {
-        const unsigned tap = (first + k / 2) * CHANNEL_TAPS + (k % 2 ? TAP_DIFF_LAST : TAP_SAME_LAST);
+        const unsigned tap =
+            (first + k / 2) * CHANNEL_TAPS + (k % 2 ? TAP_DIFF_LAST : TAP_SAME_LAST);
         befores[k] = batch->reads[tap];
         recurs[k] = tame || spu->plan.recurs[tap];
         lasts[k] = befores[k][0];

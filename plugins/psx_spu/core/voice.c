@@ -20,19 +20,23 @@ static bool has_bit(const keyon_spu *spu, unsigned name, unsigned index)
 
 static bool is_listened_to(const keyon_spu *spu)
 {
-    return spu->listener.event && spu->window.pass == PASS_PLAY;
+    return spu->listener.event && (spu->window.pass == PASS_PLAY || spu->window.pass == PASS_AHEAD);
 }
 
-static void report(const keyon_spu *spu, const struct span *span, uint32_t frame, keyon_event event)
+static void report(keyon_spu *spu, const struct span *span, uint32_t frame, keyon_event event)
 {
     if (!is_listened_to(spu))
         return;
     event.time = (spu->window.start + span->voice->at + frame) * KEYON_SPU_FRAME_CYCLES;
     event.unit = (int32_t)span->index;
-    spu->listener.event(spu->listener.context, &event);
+    if (spu->window.pass == PASS_PLAY)
+        spu->listener.event(spu->listener.context, &event);
+    else if (span->voice->at + frame >= spu->window.mixed &&
+             spu->window.event_count++ < HELD_EVENTS)
+        spu->events[spu->window.event_count - 1] = event;
 }
 
-static void stop(const keyon_spu *spu, const struct span *span, uint32_t frame, keyon_spu_stop why)
+static void stop(keyon_spu *spu, const struct span *span, uint32_t frame, keyon_spu_stop why)
 {
     if (span->voice->sounding)
         report(spu, span, frame, (keyon_event){ .kind = KEYON_SPU_STOP, .values = { why } });
@@ -45,7 +49,7 @@ static void silence(struct voice *voice)
     voice->envelope.level = 0;
 }
 
-static void key_on(const keyon_spu *spu, const struct span *span)
+static void key_on(keyon_spu *spu, const struct span *span)
 {
     struct voice *voice = span->voice;
     voice->phase = KEYON_SPU_ATTACK;
@@ -82,7 +86,7 @@ static bool is_in_transition(const keyon_spu *spu, const struct voice *voice)
 }
 
 /* What ends such a frame. */
-static void finish_transition(const keyon_spu *spu, const struct span *span)
+static void finish_transition(keyon_spu *spu, const struct span *span)
 {
     struct voice *voice = span->voice;
     if (voice->delay > 0)
@@ -141,7 +145,7 @@ static void fill_positions(uint32_t *positions, const struct span *span)
 }
 
 /* Runs the envelope, cuts it where the sample ends, and reports what happens on the way. */
-static ALWAYS_INLINE void shape(const keyon_spu *spu, const struct span *span, int32_t *levels)
+static ALWAYS_INLINE void shape(keyon_spu *spu, const struct span *span, int32_t *levels)
 {
     struct voice *voice = span->voice;
     const bool steps = voice->delay == 0 && !voice->envelope_held;
@@ -211,8 +215,8 @@ static void play_noise(const struct buffers *buffers, uint32_t at, int32_t *out,
 
 /* Adds `out`, which is followed by zeros, to a bus, `sign` times. The volumes are the buffers'
  * unless `steady`. */
-static ALWAYS_INLINE void pan(const struct buffers *buffers, const struct span *span, bool steady, int32_t sign,
-                              const int32_t *out, int32_t (*bus)[WINDOW + SLACK])
+static ALWAYS_INLINE void pan(const struct buffers *buffers, const struct span *span, bool steady,
+                              int32_t sign, const int32_t *out, int32_t (*bus)[WINDOW + SLACK])
 {
     const struct voice *voice = span->voice;
     const lanes levels[2] = { all_lanes(voice->volume[0].level),

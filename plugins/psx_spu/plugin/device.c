@@ -115,7 +115,8 @@ static const keyon_event_kind event_kinds[] = {
     [KEYON_SPU_KEY_ON] = { "key_on",
                            { "start", "pitch", "left", "right" },
                            "A voice takes its KON bit. `left` and `right` are its volume "
-                           "registers.", KEYON_BEGINS },
+                           "registers.",
+                           KEYON_BEGINS },
     [KEYON_SPU_KEY_OFF] = { "key_off", { "envelope" }, "A KOFF bit starts a voice's release." },
     [KEYON_SPU_LOOP_END] = { "loop_end",
                              { "address" },
@@ -123,7 +124,8 @@ static const keyon_event_kind event_kinds[] = {
     [KEYON_SPU_STOP] = { "stop",
                          { "cause" },
                          "A note is over: 0 its release ended, 1 its sample ended, 2 the chip is "
-                         "disabled.", KEYON_STOPS },
+                         "disabled.",
+                         KEYON_STOPS },
     { NULL },
 };
 

@@ -1,29 +1,30 @@
 /* A voice in floating point: interpolation, envelope and volumes. */
 #include <string.h>
 
+#include "core/lanes.h"
 #include "path.h"
 
-/* The widths are fixed, so that every processor adds in the same order. */
 typedef float four __attribute__((vector_size(16)));
-typedef float eight __attribute__((vector_size(32)));
+typedef float floats __attribute__((vector_size(sizeof(lanes))));
 
 /* The products of the samples and the filter that lies `blend` of the way from one phase to the
- * next, summed down to four. */
+ * next, summed down to four. The order of the additions is the same for any width of vector. */
 static inline four convolve(const float *samples, const float *phase, float blend)
 {
-    eight products[2];
-    for (size_t half = 0; half < 2; half++) {
-        eight values, near, far;
-        memcpy(&values, samples + 8 * half, sizeof values);
-        memcpy(&near, phase + 8 * half, sizeof near);
-        memcpy(&far, phase + SINC_TAPS + 8 * half, sizeof far);
-        products[half] = values * (near + (far - near) * blend);
+    enum { PARTS = SINC_TAPS / LANES };
+    floats products[PARTS];
+    for (size_t part = 0; part < PARTS; part++) {
+        const floats near = (floats)load_lanes(phase + LANES * part);
+        const floats far = (floats)load_lanes(phase + SINC_TAPS + LANES * part);
+        products[part] = (floats)load_lanes(samples + LANES * part) * (near + (far - near) * blend);
     }
-    const eight sum = products[0] + products[1];
-    return (four){ sum[0], sum[1], sum[2], sum[3] } + (four){ sum[4], sum[5], sum[6], sum[7] };
+    const floats low = products[0] + products[PARTS / 2];
+    const floats high = products[PARTS / 2 - 1] + products[PARTS - 1];
+    return __builtin_shufflevector(low, low, 0, 1, 2, 3) +
+           __builtin_shufflevector(high, high, LANES - 4, LANES - 3, LANES - 2, LANES - 1);
 }
 
-static inline four add_pairs(four a, four b)
+static inline four add_neighbours(four a, four b)
 {
     return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
 }
@@ -57,7 +58,8 @@ static void interpolate(keyon_spu_hifi *hifi, const struct spu_voice_span *span)
         for (size_t k = 0; k < 4; k++)
             sums[k] =
                 convolve(hifi->samples + firsts[i + k], table + filters[i + k], blends[i + k]);
-        const four sound = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
+        const four sound =
+            add_neighbours(add_neighbours(sums[0], sums[1]), add_neighbours(sums[2], sums[3]));
         memcpy(hifi->sound + i, &sound, sizeof sound);
     }
 }
