@@ -4,7 +4,10 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'optimization=3', 'debug=true', 'default_library=both'],
+  default_options: [
+    'c_std=c11', 'warning_level=2', 'optimization=3', 'debug=true', 'default_library=both',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cc = meson.get_compiler('c')
@@ -30,9 +33,14 @@ endif
 keyon_home = get_option('libdir') / 'keyon'
 link_folder = [find_program('ln', native: true), '-sfn']
 
-install_subdir('core/include/keyon', install_dir: get_option('includedir'))
+# Another project's subproject is just the cores, which need only libc.
+with_host = get_option('host') and not meson.is_subproject()
 
-if get_option('host')
+install_subdir('core/include/keyon', install_dir: get_option('includedir'))
+pkgconfig.generate(name: 'keyon', description: 'The interface for keyon plugins')
+meson.override_dependency('keyon', declare_dependency(include_directories: keyon_include))
+
+if with_host
   subdir('core')
 
   # These two are declared here so that they are built at the top of the build folder.
@@ -58,8 +66,14 @@ if get_option('host')
   run_command(link_folder, meson.current_source_dir() / 'plugins/libsnd/demo', meson.current_build_dir() / 'demo', check: true)
   install_subdir('scripts', install_dir: keyon_home)
   install_subdir('plugins/libsnd/demo', install_dir: keyon_home)
+
+  # Lua looks in lib/ whatever the system's own folder for libraries is.
+  install_symlink('keyon.so', install_dir: 'lib/lua/5.4', pointing_to: '../../..' / keyon_home / 'keyon.so')
 endif
 subdir('plugins')
-if get_option('tests')
+if with_host
+  subdir('docs')
+endif
+if get_option('tests') and not meson.is_subproject()
   subdir('tests')
 endif
