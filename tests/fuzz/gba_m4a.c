@@ -44,15 +44,16 @@ static void reload(gba_m4a *core, const uint8_t *step)
     free(state);
 }
 
-static void drive(gba_m4a *core, const uint8_t *steps, size_t count)
+static void drive(gba_m4a *core, uint32_t rate_hz, const uint8_t *steps, size_t count)
 {
-    static keyon_float_frame out[4096];
+    static keyon_float_frame out[4 * 4096];
     gba_m4a_play(core, 0, GBA_M4A_START);
     gba_m4a_measure(core, GBA_M4A_CLOCK_HZ);
     for (const uint8_t *step = steps; count-- > 0; step += TRAFFIC_STEP_BYTES) {
         if (step[0] == 7)
             reload(core, step);
-        gba_m4a_render(core, step[0] & 64 ? NULL : out, traffic_step(core, step, true));
+        const uint32_t frames = traffic_step(core, step, true) * rate_hz / 65536;
+        gba_m4a_render(core, step[0] & 64 ? NULL : out, frames);
         gba_m4a_probe_voice(core, step[1], GBA_M4A_VOICE_LEVEL);
     }
     gba_m4a_measure(core, GBA_M4A_CLOCK_HZ);
@@ -89,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint32_t stem = 0; settings & STEMS && stem < GBA_M4A_STEMS; stem += GBA_M4A_REVERB_STEM)
         gba_m4a_tap_stem(core, stem, (keyon_sink){ discard, NULL });
     if (gba_m4a_boot(core, image, &layouts[0], NULL))
-        drive(core, data + 2, count);
+        drive(core, config.rate_hz, data + 2, count);
     gba_m4a_destroy(core);
     return 0;
 }

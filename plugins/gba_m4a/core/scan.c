@@ -7,14 +7,15 @@
 
 enum { MAX_POOLS = 64, MAX_BAD_RUN = 8, DEFAULT_MODE = 0x0094F800 };
 
-/* The song-number functions keep the player table's address just before the song table's. */
+/* The song-number functions keep these two side by side. */
 struct table_pool {
     uint32_t player_table, song_table;
 };
 
-/* The initialiser keeps the player table's address soon after the mode. */
+/* The initialiser keeps these close together, in an order that depends on the compiler. Only the
+ * mode is always there. */
 struct init_pool {
-    uint32_t player_table, mode, mixer_words;
+    uint32_t mode, player_table, mixer_words;
 };
 
 struct scan {
@@ -115,68 +116,6 @@ static uint32_t players_before(gba_m4a_image image, uint32_t song_table)
     return start == song_table ? 0 : start;
 }
 
-/* ---- Pools ---- */
-
-static bool is_mode(uint32_t word)
-{
-    const struct mode mode = mode_fields(word);
-    return (word & 0xFEC000FF) == 0x00800000 && mode.channels - 1 < GBA_M4A_SAMPLE_VOICES &&
-           mode.rate_index - 1 < RATE_INDICES;
-}
-
-static void note_init_pool(struct scan *scan, uint32_t address, uint32_t player_table)
-{
-    const gba_m4a_image image = scan->image;
-    /* The library's pool has the mixer's size, the SoundArea, the PSG channels, the mode and the
-     * number of players, unless that is an immediate. Metroid's driver has the mode 4 words back.
-     */
-    for (uint32_t back = 4; back <= 16 && scan->init_pool_count < MAX_POOLS; back += 4) {
-        const uint32_t mode = word_at(image, address - back);
-        if (mode >> 25 || !(mode & 0x00800000))
-            continue;
-        const uint32_t mixer_words = word_at(image, address - back - 12) - GBA_M4A_IO;
-        const bool is_whole = mixer_words < 0x1000 && in_ram(word_at(image, address - back - 8)) &&
-                              in_ram(word_at(image, address - back - 4));
-        if (is_whole || (is_mode(mode) && is_player_table(image, player_table))) {
-            scan->init_pools[scan->init_pool_count++] =
-                (struct init_pool){ player_table, mode, is_whole ? mixer_words : 0 };
-            return;
-        }
-    }
-}
-
-static uint32_t paired_players(const struct scan *scan, uint32_t song_table)
-{
-    for (size_t i = 0; i < scan->table_pool_count; i++) {
-        if (scan->table_pools[i].song_table == song_table)
-            return scan->table_pools[i].player_table;
-    }
-    return 0;
-}
-
-static void find_pools(struct scan *scan)
-{
-    const gba_m4a_image image = scan->image;
-    for (size_t at = 0; at + 4 <= image.bytes.size; at += 4) {
-        const uint32_t word = load_le32(image.bytes.data + at),
-                       address = image.address + (uint32_t)at;
-        if (!is_word_address(image, word))
-            continue;
-        const uint32_t index = (word - image.address) / 4, before = word_at(image, address - 4);
-        scan->referenced[index / 8] |= (uint8_t)(1 << index % 8);
-        if (scan->table_pool_count < MAX_POOLS && is_player_table(image, before) &&
-            !in_ram(word_at(image, word + 4)) && !paired_players(scan, word))
-            scan->table_pools[scan->table_pool_count++] = (struct table_pool){ before, word };
-        note_init_pool(scan, address, word);
-    }
-}
-
-static bool is_referenced(const struct scan *scan, uint32_t address)
-{
-    const uint32_t index = (address - scan->image.address) / 4;
-    return scan->referenced && scan->referenced[index / 8] >> index % 8 & 1;
-}
-
 /* ---- Songs ---- */
 
 gba_m4a_song gba_m4a_song_at(gba_m4a_image image, const gba_m4a_layout *layout, uint32_t number)
@@ -224,15 +163,91 @@ static enum grade grade_entry(gba_m4a_image image, uint32_t address)
     return small && grade_header(image, header) == SONG ? DAMAGED : FOREIGN;
 }
 
+/* ---- Pools ---- */
+
+static bool may_be_mode(uint32_t word)
+{
+    return (word & 0xFEC00000) == 0x00800000;
+}
+
+static bool is_usual_mode(uint32_t word)
+{
+    const struct mode mode = mode_fields(word);
+    return !mode.reverb && mode.channels - 1 < GBA_M4A_SAMPLE_VOICES && mode.rate_index - 1 < RATE_INDICES;
+}
+
+static void note_init_pool(struct scan *scan, uint32_t address)
+{
+    enum { REACH = 6 * 4, FEWEST_MIXER_WORDS = 0x80, MOST_MIXER_WORDS = 0x800 };
+    struct init_pool pool = { word_at(scan->image, address) };
+    unsigned ram_addresses = 0;
+    for (uint32_t at = address - REACH; at <= address + REACH; at += 4) {
+        const uint32_t word = word_at(scan->image, at);
+        /* The control word of the CpuSet call that copies the mixer to RAM. */
+        const uint32_t words = word - 0x04000000;
+        if (at < address && words >= FEWEST_MIXER_WORDS && words <= MOST_MIXER_WORDS)
+            pool.mixer_words = words;
+        if (!pool.player_table && is_player_table(scan->image, word))
+            pool.player_table = word;
+        ram_addresses += in_ram(word);
+    }
+    if (ram_addresses < 3)
+        pool.mixer_words = 0;
+    if (is_usual_mode(pool.mode) + (pool.player_table != 0) + (pool.mixer_words != 0) >= 2)
+        scan->init_pools[scan->init_pool_count++] = pool;
+}
+
+static uint32_t paired_players(const struct scan *scan, uint32_t song_table)
+{
+    for (size_t i = 0; i < scan->table_pool_count; i++) {
+        if (scan->table_pools[i].song_table == song_table)
+            return scan->table_pools[i].player_table;
+    }
+    return 0;
+}
+
+static void note_table_pool(struct scan *scan, uint32_t song_table, uint32_t player_table)
+{
+    if (scan->table_pool_count < MAX_POOLS && is_player_table(scan->image, player_table) &&
+        grade_entry(scan->image, song_table) != FOREIGN && !paired_players(scan, song_table))
+        scan->table_pools[scan->table_pool_count++] = (struct table_pool){ player_table, song_table };
+}
+
+static void find_pools(struct scan *scan)
+{
+    const gba_m4a_image image = scan->image;
+    for (size_t at = 0; at + 4 <= image.bytes.size; at += 4) {
+        const uint32_t word = load_le32(image.bytes.data + at), address = image.address + (uint32_t)at;
+        if (may_be_mode(word) && scan->init_pool_count < MAX_POOLS)
+            note_init_pool(scan, address);
+        if (!is_word_address(image, word))
+            continue;
+        const uint32_t index = (word - image.address) / 4, before = word_at(image, address - 4);
+        scan->referenced[index / 8] |= (uint8_t)(1 << index % 8);
+        if (is_word_address(image, before)) {
+            note_table_pool(scan, word, before);
+            note_table_pool(scan, before, word);
+        }
+    }
+}
+
+static bool is_referenced(const struct scan *scan, uint32_t address)
+{
+    const uint32_t index = (address - scan->image.address) / 4;
+    return scan->referenced && scan->referenced[index / 8] >> index % 8 & 1;
+}
+
+/* ---- Tables ---- */
+
 struct extent {
-    uint32_t entries, songs;
+    uint32_t entries, songs, faulty;
 };
 
 /* A table runs over zeroed entries and a few bad ones, but not into another table. */
 static struct extent measure_table(const struct scan *scan, uint32_t table)
 {
     struct extent extent = { 0 };
-    for (uint32_t i = 0, bad = 0; i < GBA_M4A_MAX_SONGS && bad <= MAX_BAD_RUN; i++) {
+    for (uint32_t i = 0, bad = 0, faulty = 0; i < GBA_M4A_MAX_SONGS && bad <= MAX_BAD_RUN; i++) {
         const uint32_t address = table + i * SONG_ENTRY_BYTES;
         const enum grade grade = grade_entry(scan->image, address);
         if (grade == FOREIGN)
@@ -243,8 +258,9 @@ static struct extent measure_table(const struct scan *scan, uint32_t table)
              (extent.entries > 0 && extent.entries < i && grade >= EMPTY)))
             break;
         bad = grade >= EMPTY ? 0 : bad + (grade == BAD);
-        extent.entries = grade >= EMPTY ? i + 1 : extent.entries;
-        extent.songs += grade == SONG || (grade == DAMAGED && paired_players(scan, table));
+        faulty += grade == BAD || grade == DAMAGED;
+        if (grade >= EMPTY)
+            extent = (struct extent){ i + 1, extent.songs + (grade == SONG), faulty };
     }
     return extent;
 }
@@ -257,8 +273,8 @@ static void find_players(const struct scan *scan, gba_m4a_layout *layout)
         layout->player_table = paired_players(scan, layout->song_table);
     if (!layout->player_table)
         layout->player_table = players_before(scan->image, layout->song_table);
-    if (!layout->player_table && scan->init_pool_count > 0)
-        layout->player_table = scan->init_pools[0].player_table;
+    for (size_t i = 0; !layout->player_table && i < scan->init_pool_count; i++)
+        layout->player_table = scan->init_pools[i].player_table;
     layout->player_count =
         read_players(scan->image, layout->player_table, layout->players, GBA_M4A_MAX_PLAYERS);
     if (layout->player_count > 0)
@@ -285,7 +301,7 @@ static void complete(const struct scan *scan, gba_m4a_layout *layout)
     for (size_t i = 0; i < scan->init_pool_count; i++) {
         const struct init_pool *other = &scan->init_pools[i];
         const int merit =
-            2 * (other->player_table == layout->player_table) + (other->mixer_words != 0);
+            4 * (other->player_table == layout->player_table) + 2 * (other->mixer_words != 0) + is_usual_mode(other->mode);
         if (merit > best) {
             best = merit;
             pool = *other;
@@ -324,7 +340,8 @@ static size_t find_tables(const struct scan *scan, bool loose, gba_m4a_layout *f
             continue;
         const struct extent extent = measure_table(scan, address);
         at += extent.entries ? extent.entries * SONG_ENTRY_BYTES - 4 : 0;
-        if (extent.songs <= (loose ? 1 : 0))
+        /* Without a pool to vouch for it, a table must be mostly sound. */
+        if (paired_players(scan, address) ? extent.songs + extent.faulty == 0 : extent.songs <= extent.faulty + loose)
             continue;
         const gba_m4a_layout layout = { .song_table = address,
                                         .song_count = extent.entries,

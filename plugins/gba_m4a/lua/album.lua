@@ -27,7 +27,7 @@ album.EWRAM_BYTES = 256 << 10
 ---@field entries { header: integer, player: integer, tracks: integer, brief: boolean, silent: boolean }[]
 
 --- The image that was used last, so that a file is read once and not for each song.
----@type { path: string?, image: keyon.GbaImage? }
+---@type { path: string?, image: keyon.GbaImage?, doubted: boolean? }
 local latest = {}
 
 --- The device's options for a table, which spare it a scan of its own.
@@ -175,7 +175,8 @@ function album.starter(load)
       return nil, ("%s: %s"):format(track.path, message)
     elseif track.song >= found.songs then
       return nil, ("%s: the song table has no entry %d"):format(track.path, track.song)
-    elseif track.doubt then
+    elseif track.doubt and not latest.doubted then
+      latest.doubted = true
       machine:warn(track.doubt)
     end
     device:m4aSongNumStart(track.song)
