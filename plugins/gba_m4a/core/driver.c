@@ -14,7 +14,7 @@ enum {
     VSYNC_CYCLES = 82,
     RESTART_CYCLES = 106,
     /* What start-up leaves in the FIFOs depends on the game. With this much, the latency and
-     * the slack of a late VSync are those of the original code under mGBA. */
+     * the slack of a late VSync are close to those of the original code under mGBA. */
     START_UP_FILL = 18,
 };
 

@@ -138,9 +138,8 @@ struct overflows {
 };
 
 /* The most by which the timer can be overdue: the driver starts it a scanline before vertical
- * blank. On a console, a restart of DMA also comes at the end of VSync's 106 cycles, not at their
- * start. */
-enum { TIMER_LEAD_CYCLES = 1232 + 106 };
+ * blank. */
+enum { TIMER_LEAD_CYCLES = 1232 };
 enum { TRANSFER_SAMPLES = BLOCK_STEPS + TIMER_LEAD_CYCLES / MIN_TIMER_CYCLES + 2 * FIFO_BYTES };
 
 struct hardware {

@@ -129,8 +129,9 @@ void m4a_hifi_begin(gba_m4a *core)
     const keyon_time now = core->console.now;
     const keyon_time start = now - now % GBA_M4A_FRAME_CYCLES + LATENCY_CYCLES;
     const uint32_t rate_hz = core->config.rate_hz;
-    hifi->first = frames_ended_by(start, rate_hz) + 1;
-    hifi->count = frames_ended_by(start + GBA_M4A_FRAME_CYCLES, rate_hz) + 1 - hifi->first;
+    const uint64_t ended = frames_ended_by(start, rate_hz);
+    hifi->first = ended + 1 + STEP_TAPS / 2; /* as late as a band-limited step */
+    hifi->count = frames_ended_by(start + GBA_M4A_FRAME_CYCLES, rate_hz) - ended;
     hifi->lead = 1 - (double)(start * rate_hz % GBA_M4A_CLOCK_HZ) / GBA_M4A_CLOCK_HZ;
     if (!core->console.heard) {
         hifi->count = 0;

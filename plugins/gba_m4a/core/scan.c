@@ -173,7 +173,8 @@ static bool may_be_mode(uint32_t word)
 static bool is_usual_mode(uint32_t word)
 {
     const struct mode mode = mode_fields(word);
-    return !mode.reverb && mode.channels - 1 < GBA_M4A_SAMPLE_VOICES && mode.rate_index - 1 < RATE_INDICES;
+    return !mode.reverb && mode.channels - 1 < GBA_M4A_SAMPLE_VOICES &&
+           mode.rate_index - 1 < RATE_INDICES;
 }
 
 static void note_init_pool(struct scan *scan, uint32_t address)
@@ -210,14 +211,16 @@ static void note_table_pool(struct scan *scan, uint32_t song_table, uint32_t pla
 {
     if (scan->table_pool_count < MAX_POOLS && is_player_table(scan->image, player_table) &&
         grade_entry(scan->image, song_table) != FOREIGN && !paired_players(scan, song_table))
-        scan->table_pools[scan->table_pool_count++] = (struct table_pool){ player_table, song_table };
+        scan->table_pools[scan->table_pool_count++] =
+            (struct table_pool){ player_table, song_table };
 }
 
 static void find_pools(struct scan *scan)
 {
     const gba_m4a_image image = scan->image;
     for (size_t at = 0; at + 4 <= image.bytes.size; at += 4) {
-        const uint32_t word = load_le32(image.bytes.data + at), address = image.address + (uint32_t)at;
+        const uint32_t word = load_le32(image.bytes.data + at),
+                       address = image.address + (uint32_t)at;
         if (may_be_mode(word) && scan->init_pool_count < MAX_POOLS)
             note_init_pool(scan, address);
         if (!is_word_address(image, word))
@@ -300,8 +303,8 @@ static void complete(const struct scan *scan, gba_m4a_layout *layout)
     int best = -1;
     for (size_t i = 0; i < scan->init_pool_count; i++) {
         const struct init_pool *other = &scan->init_pools[i];
-        const int merit =
-            4 * (other->player_table == layout->player_table) + 2 * (other->mixer_words != 0) + is_usual_mode(other->mode);
+        const int merit = 4 * (other->player_table == layout->player_table) +
+                          2 * (other->mixer_words != 0) + is_usual_mode(other->mode);
         if (merit > best) {
             best = merit;
             pool = *other;
@@ -341,7 +344,8 @@ static size_t find_tables(const struct scan *scan, bool loose, gba_m4a_layout *f
         const struct extent extent = measure_table(scan, address);
         at += extent.entries ? extent.entries * SONG_ENTRY_BYTES - 4 : 0;
         /* Without a pool to vouch for it, a table must be mostly sound. */
-        if (paired_players(scan, address) ? extent.songs + extent.faulty == 0 : extent.songs <= extent.faulty + loose)
+        if (paired_players(scan, address) ? extent.songs + extent.faulty == 0
+                                          : extent.songs <= extent.faulty + loose)
             continue;
         const gba_m4a_layout layout = { .song_table = address,
                                         .song_count = extent.entries,

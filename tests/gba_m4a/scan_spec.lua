@@ -1,0 +1,161 @@
+local images = require("gba_m4a.image")
+local keyon = require("keyon")
+local support = require("support.init")
+
+local scan, words, NOTE = keyon.plugin("gba_m4a").functions.scan, images.words, images.NOTE
+
+local function songs(image, count)
+  local headers = {}
+  for index = 1, count do
+    headers[index] = image:song({ NOTE .. "b1" })
+  end
+  return headers
+end
+
+local function only(bytes, ...)
+  local tables = assert(scan(bytes, nil, ...))
+  assert.equal(1, #tables)
+  return tables[1]
+end
+
+describe("the GBA scan", function()
+  it("finds the table, players, mode and variant", function()
+    for mixer_words, variant in pairs({ [0x100] = "sdk", [0x200] = "pokemon", [0xE0] = "mono" }) do
+      local image = images.new()
+      local found = only(image:game(songs(image, 3), 0x0095C500, mixer_words))
+      assert.same(
+        { variant, 0x0095C500, 3, false },
+        { found.variant, found.mode, found.songs, found.mode_assumed }
+      )
+      assert.same({ { tracks = 8, guard = false }, { tracks = 2, guard = true } }, found.players)
+    end
+  end)
+
+  it("finds pools in the order that GCC gives them", function()
+    local image = images.new()
+    local players = image:players()
+    local headers = songs(image, 2)
+    image:add(words(image:table(headers), players))
+    image:add(words(0x04000200, 0x03001250, 0x030002A0, 0x03000110, 0x0094D700, 9, players))
+    local found = only(image.bytes)
+    assert.same(
+      { "pokemon", 0x0094D700, players },
+      { found.variant, found.mode, found.player_table }
+    )
+  end)
+
+  it("finds a mode that lies four words before the player table's address", function()
+    local image = images.new()
+    local players = image:players()
+    image:add(words(players, image:table(songs(image, 2)), 0x0194F700, 1, 2, 3, players))
+    assert.equal(0x0194F700, only(image.bytes).mode)
+  end)
+
+  it("takes a table of one song", function()
+    local image = images.new()
+    assert.equal(1, only(image:game(songs(image, 1))).songs)
+  end)
+
+  it("keeps the numbers of a trimmed table", function()
+    local image = images.new()
+    local entries = {}
+    for index = 1, 500 do
+      entries[index] = 0
+    end
+    entries[41], entries[450] = table.unpack(songs(image, 2))
+    local found = only(image:game(entries))
+    assert.equal(450, found.songs)
+    assert.same({ true, false }, { found.entries[40].silent, found.entries[41].silent })
+  end)
+
+  it("goes on past a bad entry, and stops at other data", function()
+    local image = images.new()
+    local entries = songs(image, 5)
+    entries[2], entries[4] = 0x0A123456, { entries[4], 200 }
+    assert.equal(5, only(image:game(entries)).songs)
+  end)
+
+  it("lists several tables, the one with a pool first, but not a lone pointer", function()
+    local image = images.new()
+    local other = image:table(songs(image, 6))
+    local lone = image:table(songs(image, 1))
+    image:add(words(other, 0, lone))
+    local tables = assert(scan(image:game(songs(image, 2))))
+    assert.same({ 2, 2, 6, other }, { #tables, tables[1].songs, tables[2].songs, tables[2].table })
+
+    local folder <close> = support.scratch()
+    local tracks = assert(keyon.open(folder:write("two.gba", image.bytes))).entries
+    assert.same({ 8, 7, "SPEC GAME" }, { #tracks, tracks[8].number, tracks[8].game })
+    support.contains(tracks[8].note, ("song 5 of the table at 0x%08X"):format(other))
+  end)
+
+  it("says what it assumes when there is no pool", function()
+    local image = images.new()
+    local headers = songs(image, 3)
+    headers[3] = { headers[3], 2 }
+    local address = image:table(headers)
+    local found = only(image.bytes)
+    assert.same({ address, 3, 3 }, { found.table, found.songs, #found.players })
+    assert.is_true(found.table_assumed and found.mode_assumed and found.players_assumed)
+
+    local folder <close> = support.scratch()
+    local ended = support.keyon("info", folder:write("bare.gba", image.bytes))
+    assert.equal(0, ended.status)
+    assert.equal(1, select(2, ended.stderr:gsub("no mode word was found", "")))
+  end)
+
+  it("lets the user replace each finding", function()
+    local image = images.new()
+    local hidden = image:table(songs(image, 4))
+    local bytes = image:game(songs(image, 2))
+    local found =
+      only(bytes, "mono", "0x00971200", ("0x%x"):format(hidden & 0xFFFFFF), "3", "5:1,0:0")
+    assert.same(
+      { "mono", 0x00971200, hidden, 3 },
+      { found.variant, found.mode, found.table, found.songs }
+    )
+    assert.same({ { tracks = 5, guard = true }, { tracks = 0, guard = false } }, found.players)
+
+    local folder <close> = support.scratch()
+    local set = { gba_m4a = { table = hidden } }
+    assert.equal(4, #assert(keyon.open(folder:write("a.gba", bytes), { set = set })).entries)
+    support.contains(select(2, scan(bytes, nil, "auto", "C500")), 'gba_m4a.mode cannot be "C500"')
+    support.contains(
+      select(2, scan(bytes, nil, "auto", "auto", "0xA0")),
+      "no song table at 0x080000A0"
+    )
+    support.contains(
+      select(2, scan(bytes, nil, "auto", "auto", "auto", "auto", "17:0")),
+      "up to 16 tracks"
+    )
+  end)
+
+  it("refuses a ROM with another driver, or one that is too large", function()
+    local folder <close> = support.scratch()
+    local code = support.read(support.build .. "/plugins/gba_m4a/vectors/focus.cases")
+    for name, case in pairs({
+      ["plain.gba"] = { code, "it has no MP2K song table, so it uses another sound driver" },
+      ["GAX.GBA"] = { code .. "GAX Sound Engine 3.05A", "another sound driver, Shin'en's GAX" },
+      ["huge.gba"] = { ("\0"):rep((32 << 20) + 1), "limit of 32 MiB" },
+    }) do
+      local ended =
+        support.keyon("render", folder:write(name, case[1]), "-o", folder.path .. "/x.wav")
+      assert.equal(1, ended.status)
+      support.contains(ended.stderr, name .. ": ")
+      support.contains(ended.stderr, case[2])
+    end
+  end)
+
+  it("tells music, effects, duplicates and empty entries apart", function()
+    local image = images.new()
+    local music, click =
+      image:song({ "a: " .. NOTE .. "b0 b0 b2 @a" }), image:song({ NOTE .. "b1" })
+    local entries = { image:add(words(0)), music, { click, 1 }, music, image:song({ "98 b1" }) }
+    local folder <close> = support.scratch()
+    local album, kinds = assert(keyon.open(folder:write("a.gba", image:game(entries)))), {}
+    for index, track in ipairs(album.entries) do
+      kinds[index] = track.kind
+    end
+    assert.same({ "empty", "music", "effect", "duplicate", "empty" }, kinds)
+  end)
+end)
