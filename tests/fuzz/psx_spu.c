@@ -1,5 +1,5 @@
 /* Register traffic, transfers and damaged states, into both SPUs. The input is a mode byte, then
- * commands of four bytes. The exact chip must agree with the model until a state is loaded. */
+ * commands of four bytes. A modelled chip must agree with the model until it queues or loads. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,14 +9,17 @@
 #include "scene.h"
 #include "support/state.h"
 
-enum { LONGEST_RUN = 1200, MOST_FRAMES = 3000, MOST_LOADS = 2, FIELD_BYTES = 4000 };
+enum { LONGEST_RUN = 1200, MOST_FRAMES = 2000, FIELD_BYTES = 4000 };
+
+/* The mode byte's bits above the model and the kernels. The slow features each need two. */
+enum { HIFI = 0x0c, MODELLED = 0x30, MAY_LOAD = 0xc0, LISTENS = 0x04 };
 
 struct session {
     keyon_spu *spu;
     keyon_spu_hifi *hifi; /* or null */
     struct model model;
-    bool modelled;
-    size_t frames, loads;
+    bool modelled, may_load;
+    size_t frames;
 };
 
 static void require(bool condition)
@@ -47,8 +50,9 @@ static void run(struct session *session, size_t frames, const keyon_frame *cd)
 
 static void load_damaged(struct session *session, size_t at, uint16_t value)
 {
-    if (session->loads++ >= MOST_LOADS)
+    if (!session->may_load)
         return;
+    session->may_load = false;
     const keyon_bytes state = save_chip(session->spu);
     uint8_t *bytes = (uint8_t *)state.data;
     store_le16(bytes + STATE_HEADER_BYTES + at % FIELD_BYTES, value);
@@ -116,12 +120,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         floating[kind] = keyon_spu_hifi_create(&options);
     }
     memset(&session, 0, sizeof session);
-    session.hifi = data[0] & 4 ? floating[kind] : NULL;
+    session.hifi = (data[0] & HIFI) == HIFI ? floating[kind] : NULL;
     session.spu = session.hifi ? keyon_spu_hifi_chip(session.hifi) : chips[kind];
-    session.modelled = !session.hifi;
+    session.modelled = !session.hifi && (data[0] & MODELLED) == MODELLED;
+    session.may_load = (data[0] & MAY_LOAD) == MAY_LOAD;
     session.model.mednafen = kind % 2;
     keyon_spu_reset(session.spu);
-    keyon_spu_listen(session.spu, (keyon_listener){ data[0] & 8 ? ignore_event : NULL });
+    keyon_spu_listen(session.spu, (keyon_listener){ data[0] & LISTENS ? ignore_event : NULL });
     for (size_t at = 1; at + 4 <= size; at += 4)
         obey(&session, load_le16(data + at), load_le16(data + at + 2));
     return 0;

@@ -21,47 +21,27 @@ local function chatty()
   return path and bench.trace(path, TICK_FRAMES), reason
 end
 
----@type keyon.Benchmark[]
+---@param name string
+---@param title string
+---@param target number
+---@param peer? number
+---@param run? fun(): keyon.Timing?, string? by default, the shipped trace of that name
+---@return keyon.Benchmark
+local function row(name, title, target, peer, run)
+  return {
+    name = "psx_spu/" .. name,
+    title = title,
+    target = target,
+    peer = peer,
+    run = run or shipped(name),
+  }
+end
+
 return {
-  {
-    name = "psx_spu/dense",
-    title = "24 voices, hall reverb",
-    target = 600,
-    peer = 119,
-    run = shipped("dense"),
-  },
-  {
-    name = "psx_spu/music",
-    title = "About 10 voices, studio reverb",
-    target = 700,
-    peer = 219,
-    run = shipped("music"),
-  },
-  {
-    name = "psx_spu/sparse",
-    title = "2 voices, no reverb",
-    target = 2450,
-    peer = 1223,
-    run = shipped("sparse"),
-  },
-  {
-    name = "psx_spu/hostile",
-    title = "24 voices with modulation, noise, sweeps and interrupts",
-    target = 250,
-    peer = 110,
-    run = shipped("hostile"),
-  },
-  {
-    name = "psx_spu/chatty",
-    title = "The music, with a write every 1 to 8 frames",
-    target = 270,
-    peer = 135,
-    run = chatty,
-  },
-  {
-    name = "psx_spu/single",
-    title = "The music, pulled one frame a call",
-    target = 135,
-    run = shipped("music", 1),
-  },
+  row("dense", "24 voices, hall reverb", 600, 119),
+  row("music", "About 10 voices, studio reverb", 700, 219),
+  row("sparse", "2 voices, no reverb", 2450, 1223),
+  row("hostile", "24 voices with modulation, noise, sweeps and interrupts", 250, 110),
+  row("chatty", "The music, with a write every 1 to 8 frames", 270, 135, chatty),
+  row("single", "The music, pulled one frame a call", 135, nil, shipped("music", 1)),
 }
