@@ -8,10 +8,10 @@
 
 #include "sequencer.h"
 
-enum { MAX_NOTES = 1 << 20 };
+enum { MAX_NOTES = 1 << 20, MAX_SEAM_DELAY = 4 };
 
 struct note {
-    uint32_t tick;
+    int32_t tick; /* negative if it had begun already */
     uint32_t track;
     uint64_t sound; /* all that makes it differ from another, but its time */
 };
@@ -48,7 +48,7 @@ static void send_nothing(void *context, const uint8_t *data, size_t size)
     (void)context, (void)data, (void)size;
 }
 
-static void log_note(struct rehearsal *run, uint32_t index, const keyon_event *event)
+static void log_note(struct rehearsal *run, uint32_t index, int32_t tick, keyon_libsnd_voice note)
 {
     if (run->note_count == run->note_room) {
         const uint32_t room = run->note_room ? 2 * run->note_room : 1024;
@@ -60,15 +60,38 @@ static void log_note(struct rehearsal *run, uint32_t index, const keyon_event *e
         run->note_room = room;
     }
     const struct track *track = &run->snd.tracks[index];
-    const struct channel *channel = &track->channels[event->unit];
-    const int64_t parts[] = { event->values[2],  event->values[3],  channel->program,
-                              channel->volume,   channel->pan,      track->bank,
-                              track->pace.pulse, track->pace.budget };
+    const struct channel *channel = &track->channels[note.channel];
+    const int64_t parts[] = { note.key,     note.velocity, channel->program,  channel->volume,
+                              channel->pan, track->bank,   track->pace.pulse, track->pace.budget };
     uint64_t sound = 0;
     for (size_t part = 0; part < KEYON_COUNT(parts); part++)
         sound = sound * 0x100000001B3U + (uint64_t)parts[part];
-    run->notes[run->note_count++] = (struct note){ (uint32_t)event->time, index, sound };
-    run->channels |= 1 << event->unit;
+    run->notes[run->note_count++] = (struct note){ tick, index, sound };
+    run->channels |= 1 << note.channel;
+}
+
+/* Logs the notes that are held, in the order in which they began, and each only once. */
+static void log_held_notes(struct rehearsal *run)
+{
+    const keyon_libsnd *snd = &run->snd;
+    uint64_t seen[CHANNELS][4] = { 0 };
+    for (uint32_t done = 0; done != ALL_VOICES;) {
+        int oldest = -1;
+        for (int voice = 0; voice < VOICES; voice++) {
+            if (!(done >> voice & 1) &&
+                (oldest < 0 || snd->voices[voice].age > snd->voices[oldest].age))
+                oldest = voice;
+        }
+        done |= 1U << oldest;
+        const keyon_libsnd_voice note = snd->voices[oldest];
+        const struct track *track = open_track(snd, note.slot, note.track);
+        uint64_t *keys = &seen[note.channel][note.key / 64];
+        if (note.held && track && !(*keys >> note.key % 64 & 1)) {
+            *keys |= (uint64_t)1 << note.key % 64;
+            log_note(run, (uint32_t)(track - snd->tracks),
+                     snd->staged.key_on >> oldest & 1 ? -1 : -2, note);
+        }
+    }
 }
 
 static void observe(void *context, const keyon_event *event)
@@ -78,7 +101,10 @@ static void observe(void *context, const keyon_event *event)
         (uint32_t)(event->values[0] * run->snd.tracks_in_slot + event->values[1]);
     struct course *course = &run->courses[index];
     if (event->kind == KEYON_LIBSND_NOTE) {
-        log_note(run, index, event);
+        const keyon_libsnd_voice note = { .channel = (uint8_t)event->unit,
+                                          .key = (uint8_t)event->values[2],
+                                          .velocity = (uint8_t)event->values[3] };
+        log_note(run, index, (int32_t)event->time, note);
     } else if (event->kind == KEYON_LIBSND_END) {
         *course = (struct course){ .end_tick = (uint32_t)event->time + 1 };
     } else if (event->kind == KEYON_LIBSND_LOOP && event->values[2] && course->jumps < 2) {
@@ -115,21 +141,34 @@ static const struct note *note_before(const struct rehearsal *run, uint32_t inde
     return NULL;
 }
 
+static uint32_t count_notes(const struct rehearsal *run, uint32_t index, int64_t from, int64_t to)
+{
+    uint32_t count = 0;
+    for (const struct note *note = run->notes; note && note < run->notes + run->note_count; note++)
+        count += note->track == index && note->tick >= from && note->tick < to;
+    return count;
+}
+
 /* The tick from which the track's events repeat. It is -1 if they did so in the tick just past. */
 static int64_t loop_start(const struct rehearsal *run, uint32_t index)
 {
     const struct course *course = &run->courses[index];
-    const int64_t start = 2 * (int64_t)course->jump_tick[0] - course->jump_tick[1];
-    uint32_t first = course->notes_before[0], second = course->notes_before[1];
-    for (;;) {
+    const int64_t loop = course->jump_tick[1] - course->jump_tick[0];
+    int64_t start = course->jump_tick[0] < loop ? -1 : course->jump_tick[0] - loop;
+    uint32_t first = course->notes_before[0], second = course->notes_before[1], in_loop = 0;
+    for (const struct note *twin;
+         (twin = note_before(run, index, &second)) && second >= course->notes_before[0];
+         in_loop++) {
         const struct note *note = note_before(run, index, &first);
-        const struct note *twin = note_before(run, index, &second);
-        if (!note || !twin || second < course->notes_before[0])
-            break;
-        if (note->sound != twin->sound)
-            return note->tick + 1 > start ? note->tick + 1 : start;
+        if (note && note->sound != twin->sound && note->tick >= start)
+            start = note->tick + 1;
     }
-    return start < -1 ? -1 : start;
+    /* The tempo's remainder may move a note across the seam, which would lose or double it. */
+    for (int delay = 0; delay < MAX_SEAM_DELAY; delay++) {
+        if (count_notes(run, index, start + delay, start + delay + loop) == in_loop)
+            return start + delay;
+    }
+    return start;
 }
 
 /* The shortest time that holds both loops a whole number of times, give or take the tick by which
@@ -147,7 +186,8 @@ static keyon_libsnd_length rehearse(struct rehearsal *run, uint32_t limit)
 {
     keyon_libsnd *snd = &run->snd;
     /* A loop is known only after its second pass. */
-    const uint64_t horizon = limit < UINT32_MAX / 2 ? 2 * (uint64_t)limit : UINT32_MAX - 1;
+    const uint64_t horizon = limit < INT32_MAX / 2 ? 2 * limit : INT32_MAX - 1;
+    log_held_notes(run);
     while (is_unsettled(run) && snd->ticks <= horizon && !run->overflowed)
         snd_step_tracks(snd);
 
@@ -169,7 +209,8 @@ static keyon_libsnd_length rehearse(struct rehearsal *run, uint32_t limit)
         length.loop_ticks = (uint32_t)loop;
     }
     while (length.notes < run->note_count &&
-           run->notes[length.notes].tick + 1 < length.intro_ticks + length.loop_ticks)
+           run->notes[length.notes].tick + 1 <=
+               (int64_t)length.intro_ticks + length.loop_ticks - (length.loop_ticks > 0))
         length.notes++;
     return length;
 }

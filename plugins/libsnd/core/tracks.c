@@ -47,8 +47,8 @@ int keyon_SsSetTableSize(keyon_libsnd *snd, int slots, int tracks)
 
 static void rewind_track(struct track *track)
 {
-    for (uint8_t channel = 0; channel < CHANNELS; channel++)
-        track->channels[channel] = fresh_channel(channel);
+    for (int channel = 0; channel < CHANNELS; channel++)
+        track->channels[channel] = fresh_channel((uint8_t)channel);
     track->cursor = (struct score_cursor){ .at = track->first_at };
     track->loop_at = track->first_at;
     track->parameters = (struct parameters){ 0 };

@@ -100,6 +100,7 @@ local vh, vb = build.bank({
 local EIGHTH, BAR, INTRO_BARS = 24, 192, 2
 
 -- For each bar the bass, three chord keys, and the tune as pairs of a key and its eighths.
+---@type [integer, integer[], integer[]][]
 local bars = {
   { 41, { 57, 60, 64 }, {} },
   { 43, { 55, 59, 62 }, {} },
@@ -121,7 +122,7 @@ for channel, mix in ipairs({ { 92, 60 }, { 82, 44 }, { 50, 64 }, { 94, 64 }, { 9
 end
 
 for number, bar in ipairs(bars) do
-  local start, root, chord, tune = (number - 1) * BAR, table.unpack(bar)
+  local start, root, chord, tune = (number - 1) * BAR, bar[1], bar[2], bar[3]
   for _, key in ipairs(chord) do
     build.note(events, start, BAR - 6, STRINGS, key, 100)
   end

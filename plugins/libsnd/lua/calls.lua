@@ -33,7 +33,7 @@ Case.__index = Case
 ---@param rows string[]
 function Case:observe(rows)
   for _, access in ipairs(self.log:take()) do
-    self.census:write(access)
+    self.census:write(access.address, access.value)
   end
   self.census:flush(self.tick, rows)
   for _, event in ipairs(self.events:take()) do

@@ -43,9 +43,10 @@ function Census:add_bank(id, address, size)
   table.insert(self.banks, 1, { id = id, address = address, size = size })
 end
 
----@param access keyon.Access
-function Census:write(access)
-  local offset, value = (access.address & 0x1fffffff) - BUS_ADDRESS, access.value or 0
+---@param address integer
+---@param value integer
+function Census:write(address, value)
+  local offset = (address & 0x1fffffff) - BUS_ADDRESS
   local old = self.registers[offset]
   if offset >= KON and offset <= KOFF + 2 then
     self.keys[offset] = (self.keys[offset] or 0) | value

@@ -186,6 +186,16 @@ void driver_start(keyon_device *device)
         driver->timer = (struct tick_timer){ .running = true, .origin = driver->now };
 }
 
+static uint64_t reverb_stem(const struct driver *driver)
+{
+    const keyon_stems *stems = driver->stems.table;
+    for (int stem = 0; stems && stem < 64 && stems->names[stem].name; stem++) {
+        if (strcmp(stems->names[stem].name, "reverb") == 0)
+            return (uint64_t)1 << stem;
+    }
+    return 0;
+}
+
 static keyon_length length(keyon_device *device, keyon_time limit)
 {
     const struct driver *driver = driver_of(device);
@@ -201,7 +211,7 @@ static keyon_length length(keyon_device *device, keyon_time limit)
         .intro = found.known ? lead + frames_in(driver, found.intro_ticks) : limit,
         .loop = frames_in(driver, found.loop_ticks),
         .notes = found.notes,
-        .stems = found.channels,
+        .stems = found.channels ? found.channels | reverb_stem(driver) : 0,
     };
 }
 

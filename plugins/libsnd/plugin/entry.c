@@ -6,11 +6,7 @@ static const keyon_class *const classes[] = {
 };
 
 static const keyon_method *const functions[] = {
-    libsnd_parsers,
-    media_disc_functions,
-    media_find_functions,
-    media_scan_functions,
-    NULL,
+    libsnd_parsers, media_disc_functions, media_find_functions, media_scan_functions, NULL,
 };
 
 const keyon_plugin keyon_entry = { KEYON_ABI, "libsnd", classes, functions };

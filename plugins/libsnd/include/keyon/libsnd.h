@@ -163,7 +163,7 @@ typedef struct keyon_libsnd_length {
     bool known; /* false if the limit came first */
     uint32_t intro_ticks;
     uint32_t loop_ticks; /* 0 if the music ends */
-    uint32_t notes;      /* in the intro and one loop */
+    uint32_t notes;      /* held now, or in the intro and one loop */
     uint16_t channels;   /* a bit for each one that has notes */
 } keyon_libsnd_length;
 
