@@ -210,4 +210,20 @@ describe("a comparison", function()
     assert.equal(1, ended.status)
     support.contains(ended.stdout, "hard failure")
   end)
+
+  it("takes a Mednafen save state as the reference", function()
+    local folder <close> = support.scratch()
+    local voices, script = folder.path .. "/voices.tsv", "scripts/examples/census.lua"
+    local state = "tests/psx_spu/fixtures/earlier.mc0"
+    assert.equal(
+      0,
+      support.keyon("run", script, "write", state, "--seconds", "1", "--trace", voices).status
+    )
+    support.contains(support.keyon("run", script, "compare", voices, state).stdout, "1 converged")
+    local silent = folder:write("silent.tsv", "vsync active\n0 0\n")
+    support.contains(
+      support.keyon("run", script, "compare", silent, state).stdout,
+      "no voice ever sounds"
+    )
+  end)
 end)

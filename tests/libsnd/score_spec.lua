@@ -12,7 +12,10 @@ local functions = keyon.plugin("libsnd").functions
 local function start(events, options, vh, vb)
   local machine = keyon.machine({ quiet = true, set = { libsnd = options } })
   local bytes = type(events) == "string" and events or build.seq(events)
-  return assert(player.start(machine, { score = bytes, vh = vh or VH, vb = vb or VB })), machine
+  return assert(
+    player.start(machine, { score = bytes, vh = vh or VH, vb = vb or not vh and VB or nil })
+  ),
+    machine
 end
 
 -- The ticks at which the SPU gets a key-on, and the machine's warnings.
@@ -111,6 +114,16 @@ describe("the player", function()
     for _, name in ipairs({ "/demo.seq", "/demo.vab" }) do
       assert.is_true(support.read(folder.path .. name) == support.read(keyon.demo .. name))
     end
+  end)
+
+  it("has a demo that does not clip", function()
+    local snd =
+      start(support.read(keyon.demo .. "/demo.seq"), nil, support.read(keyon.demo .. "/demo.vab"))
+    local pcm, peak = snd:render(24 * 44100), 0
+    for at = 1, #pcm, 2 do
+      peak = math.max(peak, math.abs((("<h"):unpack(pcm, at))))
+    end
+    assert.is_true(peak > 16000 and peak < 31000, peak)
   end)
 
   it("plays any track of a SEP", function()

@@ -116,7 +116,7 @@ local bars = {
 
 ---@type keyon.libsnd.Score
 local events = { resolution = 48, tempo_us = 60000000 // 105 }
-for channel, mix in ipairs({ { 92, 60 }, { 82, 44 }, { 50, 64 }, { 94, 64 }, { 92, 72 } }) do
+for channel, mix in ipairs({ { 76, 60 }, { 66, 44 }, { 40, 64 }, { 72, 64 }, { 72, 72 } }) do
   events[#events + 1] = { 0, 0xb0 | channel - 1, 7, mix[1] }
   events[#events + 1] = { 0, 0xb0 | channel - 1, 10, mix[2] }
 end
