@@ -274,7 +274,14 @@ describe("a track's length", function()
     assert.same({ 26, 120 }, { found.intro_ticks, found.loop_ticks })
   end)
 
-  it("stops at the limit", function()
+  it("stops at the limit of events", function()
+    local head = build.seq({}):sub(1, 15) .. "\0\xb0\99\20\0\6\126\0"
+    local busy = (("\1\1\0"):rep(8000) .. "\1\1\1"):rep(5)
+    assert.equal("too_long", start(head .. busy .. "\99\30\0\xff\x2f\0"):length().ending)
+    assert.equal("ends", start(head .. busy .. "\xff\x2f\0"):length().ending)
+  end)
+
+  it("stops at the limit of time", function()
     local found = start(notes(0, 1 << 27)):length(100)
     assert.same({ "too_long", 100.0 }, { found.ending, found.intro })
   end)

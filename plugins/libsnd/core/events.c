@@ -127,6 +127,7 @@ void snd_pump(keyon_libsnd *snd, struct track *track)
     int64_t due = track->wait;
     for (int events = 0; events < KEYON_LIBSND_MAX_EVENTS; events++) {
         run_event(snd, track);
+        snd->events_run++;
         due += track->wait;
         if (track->wait != 0 && due >= track->pace.budget) {
             due -= track->pace.budget;

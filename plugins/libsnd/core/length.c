@@ -8,7 +8,7 @@
 
 #include "sequencer.h"
 
-enum { MAX_NOTES = 1 << 20, MAX_SEAM_DELAY = 4 };
+enum { MAX_NOTES = 1 << 20, MAX_EVENTS = 1 << 22, MAX_SEAM_DELAY = 4 };
 
 struct note {
     int32_t tick; /* negative if it had begun already */
@@ -188,8 +188,10 @@ static keyon_libsnd_length rehearse(struct rehearsal *run, uint32_t limit)
     /* A loop is known only after its second pass. */
     const uint64_t horizon = limit < INT32_MAX / 2 ? 2 * limit : INT32_MAX - 1;
     log_held_notes(run);
-    while (is_unsettled(run) && snd->ticks <= horizon && !run->overflowed)
+    while (is_unsettled(run) && snd->ticks <= horizon && !run->overflowed) {
         snd_step_tracks(snd);
+        run->overflowed |= snd->events_run > MAX_EVENTS;
+    }
 
     uint64_t intro = 0, loop = 0;
     for (uint32_t index = 0; index < (uint32_t)snd->slot_count * snd->tracks_in_slot; index++) {
@@ -221,7 +223,7 @@ keyon_libsnd_length keyon_libsnd_measure(const keyon_libsnd *snd, uint32_t limit
     struct rehearsal run = { .snd = *snd, .courses = calloc(count, sizeof *run.courses) };
     run.snd.tracks = malloc(count * sizeof *snd->tracks);
     run.snd.rehearsal = true;
-    run.snd.ticks = 0;
+    run.snd.ticks = run.snd.events_run = 0;
     run.snd.listener = (keyon_listener){ observe, &run };
     run.snd.config.read16 = read_nothing;
     run.snd.config.write16 = write_nothing;

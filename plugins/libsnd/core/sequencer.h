@@ -126,7 +126,8 @@ enum warning {
 struct keyon_libsnd {
     keyon_libsnd_config config;
     keyon_listener listener;
-    bool rehearsal; /* a copy that shares its banks, and so must not edit them */
+    bool rehearsal;      /* a copy that shares its banks, and so must not edit them */
+    uint64_t events_run; /* bounds a rehearsal; no part of a state */
 
     uint64_t ticks;
     uint16_t rate, warned;
