@@ -74,17 +74,14 @@ describe("the GBA's BIOS calls", function()
     local log = machine:events(library)
     library:poke("SoundArea", 0, string.pack("<I4", IDENT + 1))
     library:SoundDriverVSync()
-    assert.same(
-      {
-        "040000C4=84400004",
-        "040000D0=84400004",
-        "040000C6=400",
-        "040000D2=400",
-        "040000C6=B600",
-        "040000D2=B600",
-      },
-      writes(log)
-    )
+    assert.same({
+      "040000C4=84400004",
+      "040000D0=84400004",
+      "040000C6=400",
+      "040000D2=400",
+      "040000C6=B600",
+      "040000D2=B600",
+    }, writes(log))
   end)
 
   it("play a song from RAM, and sound the same made by hand as by the device", function()

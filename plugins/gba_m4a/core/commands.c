@@ -78,8 +78,7 @@ static bool has_argument(const struct command *command)
 
 void m4a_complain(const struct sequence *sequence, const char *what, uint32_t address)
 {
-    const struct song_name song = song_of(sequence);
-    m4a_warn(sequence->core, &song, "%s, at 0x%08X", what, (unsigned)address);
+    m4a_flaw(sequence->core, song_of(sequence), what, address);
 }
 
 static void end_track(const struct command *command)

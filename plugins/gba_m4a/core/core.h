@@ -50,6 +50,13 @@ struct console {
     struct note notes[GBA_M4A_VOICES];
 };
 
+struct flaw {
+    const char *what;
+    uint32_t address;
+};
+
+enum { MAX_FLAWS = 32, MAX_ALIKE_FLAWS = 4 };
+
 struct hifi;
 
 struct gba_m4a {
@@ -67,6 +74,10 @@ struct gba_m4a {
     struct sound_area *area;
     struct channel *psg_channels; /* null if there are none */
     uint32_t area_address, psg_address;
+
+    /* Reported since a song was last started. */
+    struct flaw flaws[MAX_FLAWS];
+    unsigned flaw_count;
 
     bool ripples_ready;
     struct ripple_table ripples;
@@ -162,9 +173,10 @@ static inline void write_io(gba_m4a *core, unsigned offset, uint32_t value, unsi
 
 void m4a_clear_stems(gba_m4a *core);
 
-/* `song` may be null. */
-KEYON_PRINTF(3, 4)
-void m4a_warn(const gba_m4a *core, const struct song_name *song, const char *format, ...);
+KEYON_PRINTF(2, 3) void m4a_warn(const gba_m4a *core, const char *format, ...);
+
+/* Warns of malformed data, but not twice and not without end. `what` must be a literal. */
+void m4a_flaw(gba_m4a *core, struct song_name song, const char *what, uint32_t address);
 
 /* ---- scan.c ---- */
 

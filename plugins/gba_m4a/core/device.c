@@ -73,28 +73,43 @@ static void clear_filters(gba_m4a *core)
 void gba_m4a_reset(gba_m4a *core)
 {
     core->image = (gba_m4a_image){ 0 };
-    core->image_sum = 0;
+    core->image_sum = core->flaw_count = 0;
     memset(&core->console, 0, sizeof core->console);
     power_on(&core->console);
     clear_filters(core);
     m4a_clear_stems(core);
 }
 
-void m4a_warn(const gba_m4a *core, const struct song_name *song, const char *format, ...)
+void m4a_warn(const gba_m4a *core, const char *format, ...)
 {
     if (!core->config.warn)
         return;
     char text[200];
-    int length = 0;
-    if (song && song->number != NO_SONG)
-        length = snprintf(text, sizeof text, "song %d: ", (int)song->number);
-    else if (song && song->header)
-        length = snprintf(text, sizeof text, "the song at 0x%08X: ", (unsigned)song->header);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text + length, sizeof text - (size_t)length, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     core->config.warn(core->config.context, text);
+}
+
+void m4a_flaw(gba_m4a *core, struct song_name song, const char *what, uint32_t address)
+{
+    unsigned alike = 0;
+    for (unsigned i = 0; i < core->flaw_count; i++) {
+        if (core->flaws[i].what == what &&
+            (core->flaws[i].address == address || ++alike == MAX_ALIKE_FLAWS))
+            return;
+    }
+    if (core->flaw_count == MAX_FLAWS)
+        return;
+    core->flaws[core->flaw_count++] = (struct flaw){ what, address };
+    if (song.header == 0)
+        m4a_warn(core, "%s, at 0x%08X", what, (unsigned)address);
+    else if (song.number == NO_SONG)
+        m4a_warn(core, "the song at 0x%08X: %s, at 0x%08X", (unsigned)song.header, what,
+                 (unsigned)address);
+    else
+        m4a_warn(core, "song %d: %s, at 0x%08X", (int)song.number, what, (unsigned)address);
 }
 
 /* ---- Time ---- */

@@ -161,7 +161,7 @@ static unsigned at_most(gba_m4a *core, unsigned value, unsigned most, const char
 {
     if (value <= most)
         return value;
-    m4a_warn(core, NULL, "mode word 0x%08X has %s of %u, so the SoundArea at 0x%08X gets %u",
+    m4a_warn(core, "mode word 0x%08X has %s of %u, so the SoundArea at 0x%08X gets %u",
              (unsigned)word, what, value, (unsigned)core->area_address, most);
     return most;
 }

@@ -65,8 +65,8 @@ enum {
 enum {
     MIN_CELL_SHIFT = 6,
     MAX_CELL_SHIFT = 9,
-    BLOCK_CYCLES = 1 << 17,
-    BLOCK_STEPS = (BLOCK_CYCLES >> MIN_CELL_SHIFT) + 2,
+    BLOCK_CELLS = 2048, /* the most in a block; also the most overflows of the timer */
+    BLOCK_STEPS = BLOCK_CELLS + 2,
 };
 
 struct block {

@@ -2,7 +2,8 @@
  * channels, until all that steers them is as it has been before. */
 #include "sequencer.h"
 
-enum { MAX_COMMANDS = 1 << 24 };
+/* Far more than any real score has, in all and for each frame that is looked at. */
+enum { MAX_COMMANDS = 1 << 24, FREE_COMMANDS = 1 << 16, COMMANDS_A_FRAME = 128 };
 
 struct place {
     uint64_t ticks, frames;
@@ -87,10 +88,12 @@ static bool same_state(const struct run *a, const struct run *b, unsigned track_
 /* Brent's method. Returns the steps in a loop, or 0 with `hare` where it gave up. */
 static uint64_t find_period(struct run *hare, const struct sequence *sequence, uint64_t max_frames)
 {
+    const uint64_t allowed = FREE_COMMANDS + COMMANDS_A_FRAME * max_frames;
+    const uint64_t max_commands = allowed < MAX_COMMANDS ? allowed : MAX_COMMANDS;
     for (uint64_t power = 1;; power *= 2) {
         const struct run tortoise = *hare;
         for (uint64_t steps = 1; steps <= power; steps++) {
-            if (hare->over || hare->at.frames > max_frames || hare->survey.commands > MAX_COMMANDS)
+            if (hare->over || hare->at.frames > max_frames || hare->survey.commands > max_commands)
                 return 0;
             step(hare, sequence);
             if (!hare->over && same_state(&tortoise, hare, sequence->track_count))

@@ -57,10 +57,9 @@ static void set_gains(const gba_m4a *core, struct channel *channel)
 
 /* ---- Samples ---- */
 
-static bool refuse(const gba_m4a *core, unsigned voice, const char *why)
+static bool refuse(gba_m4a *core, unsigned voice, const char *why)
 {
-    m4a_warn(core, &core->console.notes[voice].song, "%s, at 0x%08X", why,
-             (unsigned)core->area->channels[voice].data);
+    m4a_flaw(core, core->console.notes[voice].song, why, core->area->channels[voice].data);
     return false;
 }
 
@@ -313,9 +312,9 @@ void m4a_mix(gba_m4a *core)
     const int64_t at = counter > 1 ? (area->dma_period - counter + 1) * samples : 0;
     const int64_t next_at = counter == 2 ? 0 : at + samples;
     if (samples == 0 || at < 0 || (at > next_at ? at : next_at) + samples > RING_BYTES) {
-        m4a_warn(core, NULL,
-                 "the SoundArea's counter, period and frame size leave its rings, at 0x%08X",
-                 (unsigned)core->area_address);
+        m4a_flaw(core, (struct song_name){ 0 },
+                 "the SoundArea's counter, period and frame size leave its rings",
+                 core->area_address);
         return;
     }
     struct slot slot;

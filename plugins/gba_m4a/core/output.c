@@ -249,12 +249,14 @@ void m4a_run_hardware(gba_m4a *core, keyon_time time, void *out)
     struct console *console = &core->console;
     struct hardware *hardware = &console->hardware;
     const unsigned shift = cell_shift(core);
+    const uint32_t period = m4a_timer_period(hardware->io);
+    const uint32_t longest = BLOCK_CELLS * (period >> shift ? 1U << shift : period);
     while (console->now < time) {
         const keyon_time origin = console->now >> shift << shift;
         const keyon_time tick = m4a_psg_next_tick(&hardware->psg, hardware->io, console->now);
         keyon_time end = tick < time ? tick : time;
-        if (end - origin > BLOCK_CYCLES)
-            end = origin + BLOCK_CYCLES;
+        if (end - origin > longest)
+            end = origin + longest;
         const struct block block = { origin, (uint32_t)(console->now - origin),
                                      (uint32_t)(end - origin), shift };
         run_block(core, &block, out);

@@ -80,8 +80,9 @@ void m4a_start_song(const struct sequence *sequence, struct song_name song)
     gba_m4a *core = sequence->core;
     struct player *player = sequence->player;
     struct song_header header;
+    core->flaw_count = 0;
     if (!read_memory(core, song.header, &header, sizeof header))
-        m4a_warn(core, &song, "the header lies outside memory, at 0x%08X", (unsigned)song.header);
+        m4a_flaw(core, song, "the header lies outside memory", song.header);
     const bool fresh = sequence->track_count > 0 && sequence->tracks[0].flags & FRESH;
     if (player->guard && !is_variant(core, GBA_M4A_BIOS) && (fresh || is_playing(player)) &&
         player->priority > header.priority)
@@ -275,8 +276,8 @@ bool gba_m4a_play(gba_m4a *core, uint32_t number, gba_m4a_start how)
     if (song.header == 0)
         return true;
     if (!m4a_find_area(core) || !m4a_find_sequence(core, player, &sequence)) {
-        m4a_warn(core, &song, "its entry names player %u, which is not open, at 0x%08X", player,
-                 (unsigned)entry_address);
+        m4a_warn(core, "song %u: its entry names player %u, which is not open, at 0x%08X",
+                 (unsigned)number, player, (unsigned)entry_address);
         return true;
     }
 

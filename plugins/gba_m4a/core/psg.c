@@ -82,8 +82,6 @@ static void tick_sweep(struct psg *psg, const uint8_t *io)
 
 static void tick_envelope(struct generator *generator, uint8_t envelope)
 {
-    if (!generator->on || !(envelope & 7))
-        return;
     if (generator->envelope_wait > 1) {
         generator->envelope_wait--;
         return;
@@ -95,6 +93,12 @@ static void tick_envelope(struct generator *generator, uint8_t envelope)
         generator->volume -= generator->volume > 0;
 }
 
+static bool has_envelope(const struct psg *psg, const uint8_t *io, unsigned channel)
+{
+    return channel != WAVE && psg->generators[channel].on &&
+           io[psg_registers(channel).envelope] & 7;
+}
+
 static bool counts_length(const struct psg *psg, const uint8_t *io, unsigned channel)
 {
     return io[psg_registers(channel).control] & PSG_USE_LENGTH && psg->generators[channel].length;
@@ -102,11 +106,14 @@ static bool counts_length(const struct psg *psg, const uint8_t *io, unsigned cha
 
 keyon_time m4a_psg_next_tick(const struct psg *psg, const uint8_t *io, keyon_time now)
 {
-    unsigned steps = 1 << 7;
-    if (psg->generators[SQUARE_1].on && sweep_period(io))
-        steps |= 1 << 2 | 1 << 6;
-    for (unsigned channel = 0; channel < PSG_CHANNELS; channel++)
+    unsigned steps = psg->generators[SQUARE_1].on && sweep_period(io) ? 1 << 2 | 1 << 6 : 0;
+    for (unsigned channel = 0; channel < PSG_CHANNELS; channel++) {
         steps |= counts_length(psg, io, channel) ? 0x55 : 0;
+        steps |= has_envelope(psg, io, channel) ? 1 << 7 : 0;
+    }
+    if (!steps)
+        return KEYON_NEVER;
+    steps |= steps << 8;
     const keyon_time next = (now >> TICK_SHIFT) + 1;
     return (next + (unsigned)__builtin_ctz(steps >> (next & 7))) << TICK_SHIFT;
 }
@@ -118,7 +125,7 @@ void m4a_psg_tick(struct psg *psg, const uint8_t *io, keyon_time now)
         struct generator *generator = &psg->generators[channel];
         if (step % 2 == 0 && counts_length(psg, io, channel) && --generator->length == 0)
             generator->on = false;
-        if (step == 7 && channel != WAVE)
+        if (step == 7 && has_envelope(psg, io, channel))
             tick_envelope(generator, io[psg_registers(channel).envelope]);
     }
     if (step % 4 == 2)

@@ -26,7 +26,7 @@ static uint8_t written(const struct turn *turn, unsigned offset)
 static void complain(const struct turn *turn, const char *what)
 {
     const struct note *note = &turn->core->console.notes[GBA_M4A_SAMPLE_VOICES + turn->index];
-    m4a_warn(turn->core, &note->song, "%s, at 0x%08X", what, (unsigned)turn->channel->data);
+    m4a_flaw(turn->core, note->song, what, turn->channel->data);
 }
 
 void m4a_silence_psg(gba_m4a *core, unsigned channel)
