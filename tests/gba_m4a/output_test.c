@@ -48,6 +48,34 @@ static void skipping_leaves_the_console_as_rendering_does(void **state)
     }
 }
 
+static void noise_that_was_skipped_goes_on_from_the_same_bit(void **state)
+{
+    (void)state;
+    for (uint32_t widths = 0; widths < 4; widths++) {
+        struct rig rigs[2];
+        for (int skips = 0; skips < 2; skips++) {
+            struct rig *rig = &rigs[skips];
+            rig_open(rig, rig_configs[0], GBA_M4A_SDK);
+            gba_m4a_write(rig->core, GBA_M4A_IO + 0x81, 0x88, 1);
+            gba_m4a_write(rig->core, GBA_M4A_IO + 0x79, 0xF0, 1);
+            gba_m4a_write(rig->core, GBA_M4A_IO + 0x7C, 0x8000 | (widths & 1) << 3, 2);
+            for (int block = 0; block < 8; block++) {
+                if (block == 4)
+                    gba_m4a_write(rig->core, GBA_M4A_IO + 0x7C, (widths & 2) << 2, 1);
+                if (skips)
+                    gba_m4a_render(rig->core, NULL, 4001);
+                else
+                    rig_render(rig, 4001);
+            }
+            rig->audio = 0;
+            rig_render(rig, 1000);
+        }
+        assert_rigs_agree(&rigs[0], &rigs[1]);
+        rig_close(&rigs[0]);
+        rig_close(&rigs[1]);
+    }
+}
+
 /* ---- Stems ---- */
 
 /* In units of a 16-bit sample. */
@@ -233,6 +261,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(splits_and_kernels_change_nothing),
         cmocka_unit_test(skipping_leaves_the_console_as_rendering_does),
+        cmocka_unit_test(noise_that_was_skipped_goes_on_from_the_same_bit),
         cmocka_unit_test(stems_add_up_to_the_mix),
         cmocka_unit_test(muting_changes_no_event),
         cmocka_unit_test(a_square_is_band_limited_and_has_no_dc),

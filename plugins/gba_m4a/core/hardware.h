@@ -97,10 +97,14 @@ struct psg {
     uint8_t wave[2 * BANK_NIBBLES];
     uint16_t sweep_frequency, square_frequency;
     uint8_t sweep_wait;
+    uint32_t owed_shifts; /* of the noise register */
 };
 
 /* Stores a byte in `io`, and acts on it. */
 void m4a_psg_write(struct psg *psg, uint8_t *io, unsigned offset, uint8_t value);
+
+/* Brings the noise register up to date. */
+void m4a_psg_settle_noise(struct psg *psg, const uint8_t *io);
 
 /* The first time after `now` at which lengths, the sweep or envelopes need m4a_psg_tick. */
 keyon_time m4a_psg_next_tick(const struct psg *psg, const uint8_t *io, keyon_time now);

@@ -47,6 +47,43 @@ static void settle_wave(struct psg *psg, const uint8_t *io)
     psg->generators[WAVE].phase = 0;
 }
 
+/* ---- The noise register ---- */
+
+/* The shifts after which its feedback falls out. */
+static unsigned noise_reach(const uint8_t *io)
+{
+    return io[psg_registers(NOISE).frequency] & NOISE_NARROW ? 6 : 14;
+}
+
+/* The noise's phase is its shift register, above the last bit that fell out of it. */
+static inline unsigned shifted_within_reach(unsigned phase, unsigned reach, unsigned shifts)
+{
+    const unsigned fallen = phase & ((2U << shifts) - 2);
+    return phase >> shifts ^ (fallen ^ fallen << 1) << (reach - shifts);
+}
+
+static inline unsigned shifted(unsigned phase, unsigned reach, uint32_t shifts)
+{
+    for (; shifts > reach; shifts -= reach)
+        phase = shifted_within_reach(phase, reach, reach);
+    return shifted_within_reach(phase, reach, shifts);
+}
+
+/* Shifts that nobody hears are only counted, since a trigger usually makes them moot. Whole turns
+ * of the sequence are dropped, but for the first, which flushes out any wider bits. */
+static void owe_shifts(struct psg *psg, const uint8_t *io, uint32_t shifts)
+{
+    const uint32_t turn = (2U << noise_reach(io)) - 1, owed = psg->owed_shifts + shifts;
+    psg->owed_shifts = owed < turn ? owed : turn + owed % turn;
+}
+
+void m4a_psg_settle_noise(struct psg *psg, const uint8_t *io)
+{
+    uint16_t *phase = &psg->generators[NOISE].phase;
+    *phase = (uint16_t)shifted(*phase, noise_reach(io), psg->owed_shifts);
+    psg->owed_shifts = 0;
+}
+
 /* ---- Lengths, the sweep and envelopes ---- */
 
 static unsigned sweep_period(const uint8_t *io)
@@ -159,8 +196,10 @@ static void trigger(struct psg *psg, const uint8_t *io, unsigned channel)
     generator->envelope_wait = io[at.envelope] & 7;
     if (generator->length == 0)
         generator->length = (uint16_t)longest_length(channel);
-    if (channel == NOISE)
+    if (channel == NOISE) {
         generator->phase = io[at.frequency] & NOISE_NARROW ? 0x7F << 1 : 0x7FFF << 1;
+        psg->owed_shifts = 0;
+    }
     if (channel == SQUARE_1) {
         psg->sweep_frequency = psg->square_frequency;
         psg->sweep_wait = (uint8_t)sweep_period(io);
@@ -173,6 +212,8 @@ void m4a_psg_write(struct psg *psg, uint8_t *io, unsigned offset, uint8_t value)
 {
     if (offset == REG_WAVE_ENABLE || offset >= REG_WAVE_RAM)
         settle_wave(psg, io);
+    if (offset == psg_registers(NOISE).frequency && (value ^ io[offset]) & NOISE_NARROW)
+        m4a_psg_settle_noise(psg, io);
     io[offset] = value;
     if (offset >= REG_WAVE_RAM) {
         const unsigned idle_bank = io[REG_WAVE_ENABLE] & WAVE_BANK ? 0 : BANK_NIBBLES;
@@ -209,7 +250,7 @@ struct runner {
     unsigned duty;       /* a bit for each of a square's steps */
     const uint8_t *wave; /* `last + 1` nibbles */
     unsigned last;
-    unsigned reach; /* the shifts after which the noise's feedback falls out */
+    unsigned reach; /* the noise's */
 };
 
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -230,33 +271,25 @@ static struct runner runner_of(const struct psg *psg, const uint8_t *io, unsigne
         .duty = duties[io[at.length] >> 6],
         .wave = psg->wave + played.first,
         .last = played.count - 1,
-        .reach = io[at.frequency] & NOISE_NARROW ? 6 : 14,
+        .reach = noise_reach(io),
     };
-}
-
-/* The noise's phase is its shift register, above the last bit that fell out of it. */
-static inline unsigned shifted(unsigned phase, unsigned reach, unsigned shifts)
-{
-    const unsigned fallen = phase & ((2U << shifts) - 2);
-    return phase >> shifts ^ (fallen ^ fallen << 1) << (reach - shifts);
 }
 
 SPECIALISED void advance(struct runner *runner, unsigned kind, uint32_t steps)
 {
     runner->next += steps * runner->period;
-    if (kind != NOISE) {
-        runner->phase += steps;
-        return;
-    }
-    for (; steps > runner->reach; steps -= runner->reach)
-        runner->phase = shifted(runner->phase, runner->reach, runner->reach);
-    runner->phase = shifted(runner->phase, runner->reach, steps);
+    runner->phase =
+        kind == NOISE ? shifted(runner->phase, runner->reach, steps) : runner->phase + steps;
+}
+
+static inline uint32_t steps_before(const struct runner *runner, uint32_t time)
+{
+    return runner->next < time ? (time - 1 - runner->next) / runner->period + 1 : 0;
 }
 
 SPECIALISED void advance_to(struct runner *runner, unsigned kind, uint32_t time)
 {
-    if (runner->next < time)
-        advance(runner, kind, (time - 1 - runner->next) / runner->period + 1);
+    advance(runner, kind, steps_before(runner, time));
 }
 
 SPECIALISED unsigned output(const struct runner *runner, unsigned kind)
@@ -320,20 +353,27 @@ size_t m4a_psg_run(struct psg *psg, const uint8_t *io, unsigned channel, const s
     if (channel == NOISE && generator->volume == 0 && slope <= ENVELOPE_UP)
         return 0;
 
+    if (channel == NOISE && steps)
+        m4a_psg_settle_noise(psg, io);
     struct runner runner = runner_of(psg, io, channel, block->from);
     if (!generator->on) {
         steps[0] = (struct step){ block->from, output(&runner, WAVE) };
         return 1;
     }
     size_t count = 0;
-    if (!steps || runner.volume == 0)
+    if (!steps && channel == NOISE) {
+        const uint32_t shifts = steps_before(&runner, block->to);
+        runner.next += shifts * runner.period;
+        owe_shifts(psg, io, shifts);
+    } else if (!steps || runner.volume == 0) {
         advance_to(&runner, channel, block->to);
-    else if (channel == NOISE)
+    } else if (channel == NOISE) {
         count = list_steps(&runner, NOISE, *block, steps);
-    else if (channel == WAVE)
+    } else if (channel == WAVE) {
         count = list_steps(&runner, WAVE, *block, steps);
-    else
+    } else {
         count = list_steps(&runner, SQUARE_1, *block, steps);
+    }
     generator->phase = (uint16_t)runner.phase;
     generator->wait_cycles = runner.next - block->to;
     return count;

@@ -177,6 +177,7 @@ static void walk(struct state *s, gba_m4a *core, struct identity identity)
 
 size_t gba_m4a_save(gba_m4a *core, uint8_t *out, size_t capacity)
 {
+    m4a_psg_settle_noise(&core->console.hardware.psg, core->console.hardware.io);
     struct state s = state_saver(out, capacity);
     walk(&s, core, identity_of(core));
     return s.at;
