@@ -1,4 +1,6 @@
 /* Conversion between sample types, and the encoder for plain little-endian samples. */
+#include <fcntl.h>
+
 #include "stream.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "samples are written as they lie");
@@ -63,15 +65,21 @@ static void write_pcm(struct stream *stream, const void *frames, size_t count)
     stream_put(stream, bytes, samples * bits / 8);
 }
 
-/* stream:pcm(file, bits); 32 bits are floats. */
+/* stream:pcm(file, bits, header, frames if known); 32 bits are floats. */
 static int new_pcm(lua_State *L)
 {
     static const struct stage stage = { write_pcm };
     const lua_Integer bits = luaL_checkinteger(L, 3);
     luaL_argcheck(L, bits == 16 || bits == 24 || bits == 32, 3, "16, 24 or 32 expected");
+    const keyon_bytes header = check_bytes(L, 4);
+    const lua_Integer frames = luaL_optinteger(L, 5, 0);
     struct pcm *pcm = stream_branch(L, &stage, sizeof *pcm);
     pcm->bits = bits;
     stream_open_file(L, &pcm->stream, 2);
+    /* Only a hint: room that is reserved at once is cheaper to fill. */
+    if (stream_put(&pcm->stream, header.data, header.size) && frames > 0)
+        fallocate(fileno(pcm->stream.file), FALLOC_FL_KEEP_SIZE, 0,
+                  (off_t)header.size + frames * pcm->stream.takes.channels * bits / 8);
     return 1;
 }
 

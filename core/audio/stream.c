@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
-enum { FILE_BUFFER_BYTES = 1 << 16 };
+/* Large writes at aligned offsets cost the kernel about half as much as small ones. */
+enum { FILE_BUFFER_BYTES = 1 << 18 };
 
 static const struct stage root_stage = { stream_send };
 
@@ -73,10 +74,8 @@ void stream_open_file(lua_State *L, struct stream *stream, int index)
         stream_fail(stream, strerror(errno));
         return;
     }
-    lua_getiuservalue(L, 1, 1);
-    setvbuf(stream->file, lua_newuserdatauv(L, FILE_BUFFER_BYTES, 0), _IOFBF, FILE_BUFFER_BYTES);
-    append(L);
-    lua_pop(L, 1);
+    stream->file_buffer = must_have(malloc(FILE_BUFFER_BYTES));
+    setvbuf(stream->file, stream->file_buffer, _IOFBF, FILE_BUFFER_BYTES);
 }
 
 bool stream_put(struct stream *stream, const void *bytes, size_t size)
@@ -160,7 +159,9 @@ static void close_file(struct stream *stream)
 {
     if (stream->file && fclose(stream->file) != 0)
         stream_fail(stream, strerror(errno));
+    free(stream->file_buffer);
     stream->file = NULL;
+    stream->file_buffer = NULL;
 }
 
 static void finish_tree(struct stream *stream)

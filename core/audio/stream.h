@@ -40,6 +40,7 @@ struct stream {
     struct stream *root, *first_branch, *next_branch;
     struct subscriber listener; /* of a root */
     FILE *file;                 /* of an encoder */
+    char *file_buffer;
     bool finished, closed;
 
     /* Of a root, for its whole tree, part of which may run on another thread. The first failure

@@ -219,7 +219,7 @@
 ---@field differences fun(self: keyon.Stream, step: integer): number[]
 ---@field blender fun(self: keyon.Stream, first: integer, frames: integer, period: integer): keyon.Stream
 ---@field relay fun(self: keyon.Stream): keyon.Stream
----@field pcm fun(self: keyon.Stream, file: file*, bits: integer): keyon.Stream
+---@field pcm fun(self: keyon.Stream, file: file*, bits: integer, header: string, frames?: integer): keyon.Stream
 
 ---@class keyon.FileFormat
 ---@field rate integer

@@ -1,5 +1,6 @@
 --- The kinds of audio file, by extension.
 local native = require("keyon.native")
+local wav = require("keyon.audio.wav")
 
 ---@class keyon.Loop in frames
 ---@field start integer
@@ -67,7 +68,7 @@ local function describe_wav(stream, encoding)
   local given = stream:format()
   local rate = math.floor(given.rate + 0.5)
   return { rate = rate, channels = given.channels, bits = encoding.bits },
-    require("keyon.audio.wav").extras(
+    wav.extras(
       rate,
       all_comments(encoding, replaygain(encoding.gain)),
       encoding.loop
@@ -81,7 +82,7 @@ encoders.raw = {
   bits = { [16] = true, [24] = true, [32] = true },
   float_bits = 32,
   start = function(stream, out, encoding)
-    return stream:pcm(out.file, encoding.bits)
+    return stream:pcm(out.file, encoding.bits, "", encoding.frames)
   end,
 }
 
@@ -89,25 +90,27 @@ encoders.wav = {
   bits = encoders.raw.bits,
   float_bits = 32,
   gain = "last",
-  max_bytes = require("keyon.audio.wav").MAX_BYTES,
+  max_bytes = wav.MAX_BYTES,
   start = function(stream, out, encoding)
     local format, extras = describe_wav(stream, encoding)
     local before = out.draft and "" or extras
-    out.file:write(require("keyon.audio.wav").header(format, encoding.frames, before, ""))
-    return stream:pcm(out.file, encoding.bits)
+    local header = wav.header(format, encoding.frames, before, "")
+    return stream:pcm(out.file, encoding.bits, header, encoding.frames)
   end,
   finish = function(sink, out, encoding)
     local format, extras = describe_wav(sink, encoding)
     local frames = sink:frames()
     local after = ("\0"):rep(frames * format.channels * format.bits // 8 % 2) .. extras
-    local header = require("keyon.audio.wav").header(format, frames, "", after)
-    for _, step in ipairs({ { "seek", "end" }, { "write", after }, { "seek", "set" } }) do
-      local done, reason = out.file[step[1]](out.file, step[2])
-      if not done then
-        return nil, reason
-      end
+    local header = wav.header(format, frames, "", after)
+    ---@type any, string?
+    local done, reason = out.file:write(after)
+    if done then
+      done, reason = out.file:seek("set")
     end
-    return out.file:write(header)
+    if done then
+      done, reason = out.file:write(header)
+    end
+    return done, reason
   end,
 }
 
