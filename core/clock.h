@@ -32,7 +32,7 @@ static inline uint64_t scale(uint64_t value, uint64_t up, uint64_t down, uint64_
 {
     const unsigned __int128 product = (unsigned __int128)value * up + bias;
     if (product <= UINT64_MAX)
-        return (uint64_t)product / down;
+        return down == 1 ? (uint64_t)product : (uint64_t)product / down;
     const unsigned __int128 result = product / down;
     return result < UINT64_MAX ? (uint64_t)result : UINT64_MAX;
 }

@@ -20,7 +20,7 @@ static void note(struct machine *machine, enum record_kind kind, const struct th
         scheduler_record(machine, (struct record){ 0, kind, thread ? thread->id : 0, text });
 }
 
-/* ---- The lists ---- */
+/* ---- The queues ---- */
 
 static size_t live_index(const struct scheduler *scheduler, uint32_t id)
 {
@@ -42,35 +42,67 @@ struct thread *scheduler_find(const struct scheduler *scheduler, uint32_t id)
     return found ? scheduler->live.items[at] : NULL;
 }
 
+static struct thread_queue *queue_of(struct scheduler *scheduler, const struct thread *thread)
+{
+    return thread->state == THREAD_READY ? &scheduler->ready : &scheduler->waiting;
+}
+
+static struct thread *first_in(const struct thread_queue *queue)
+{
+    return queue->places.count ? queue->places.items[queue->places.count - 1].thread : NULL;
+}
+
+/* How many places are served after this one. */
+static size_t count_behind(const struct thread_queue *queue, struct thread_place place)
+{
+    size_t low = 0, high = queue->places.count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        const struct thread_place other = queue->places.items[middle];
+        if (other.key > place.key || (other.key == place.key && other.ticket > place.ticket))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void scheduler_enqueue(struct scheduler *scheduler, struct thread *thread)
+{
+    struct thread_queue *queue = queue_of(scheduler, thread);
+    const uint64_t urgency = (int64_t)thread->priority - INT32_MIN;
+    const uint64_t key = thread->state == THREAD_READY ? urgency : thread->wait.wake_at;
+    thread->place = (struct thread_place){ key, queue->tickets++, thread };
+    const size_t at = count_behind(queue, thread->place), ahead = queue->places.count - at;
+    struct thread_place *place = ARRAY_ADD(queue->places, 1) - ahead;
+    memmove(place + 1, place, ahead * sizeof *place);
+    *place = thread->place;
+}
+
 static void take_out(struct scheduler *scheduler, const struct thread *thread)
 {
-    struct thread **link = thread->state == THREAD_READY ? &scheduler->ready : &scheduler->waiting;
-    while (*link != thread)
-        link = &(*link)->next;
-    *link = thread->next;
+    struct thread_queue *queue = queue_of(scheduler, thread);
+    if (thread != first_in(queue)) {
+        const size_t at = count_behind(queue, thread->place);
+        struct thread_place *place = queue->places.items + at;
+        memmove(place, place + 1, (queue->places.count - at - 1) * sizeof *place);
+    }
+    queue->places.count--;
 }
 
 static void add_ready(struct machine *machine, struct thread *thread)
 {
-    struct thread **link = &machine->scheduler.ready;
-    while (*link && (*link)->priority <= thread->priority)
-        link = &(*link)->next;
     thread->state = THREAD_READY;
-    thread->next = *link;
-    *link = thread;
+    scheduler_enqueue(&machine->scheduler, thread);
     if (thread != machine->scheduler.current)
         note(machine, RECORD_READY, thread, NULL);
 }
 
 static void add_waiting(struct machine *machine, struct thread *thread, const struct wait *wait)
 {
-    struct thread **link = &machine->scheduler.waiting;
-    while (*link && (*link)->wait.wake_at <= wait->wake_at)
-        link = &(*link)->next;
     thread->state = THREAD_WAITING;
     thread->wait = *wait;
-    thread->next = *link;
-    *link = thread;
+    scheduler_enqueue(&machine->scheduler, thread);
     note(machine, RECORD_WAITING, thread, wait->what);
 }
 
@@ -175,8 +207,10 @@ void scheduler_end(struct machine *machine, struct thread *thread, bool terminat
         scheduler_set_dispatch(machine, true);
     note(machine, terminated ? RECORD_TERMINATED : RECORD_ENDED, thread, NULL);
 
-    for (struct thread *other = scheduler->waiting, *next; other; other = next) {
-        next = other->next;
+    /* A join has no time limit, so all who join are at the queue's far end. */
+    const struct thread_place last_timed = { KEYON_NEVER - 1, UINT64_MAX };
+    for (size_t i = count_behind(&scheduler->waiting, last_timed); i-- > 0;) {
+        struct thread *other = scheduler->waiting.places.items[i].thread;
         if (other->wait.kind == WAIT_JOIN && other->wait.joined == thread->id)
             wake(machine, other);
     }
@@ -222,6 +256,8 @@ void scheduler_free(struct scheduler *scheduler)
     for (size_t i = 0; i < scheduler->live.count; i++)
         free(scheduler->live.items[i]);
     free(scheduler->live.items);
+    free(scheduler->ready.places.items);
+    free(scheduler->waiting.places.items);
     feed_end(&scheduler->records);
     *scheduler = (struct scheduler){ 0 };
 }
@@ -230,13 +266,14 @@ void scheduler_free(struct scheduler *scheduler)
 
 static uint64_t next_timeout(const struct scheduler *scheduler)
 {
-    return scheduler->waiting ? scheduler->waiting->wait.wake_at : KEYON_NEVER;
+    const struct thread *first = first_in(&scheduler->waiting);
+    return first ? first->wait.wake_at : KEYON_NEVER;
 }
 
 static void wake_timed_out(struct machine *machine)
 {
     while (next_timeout(&machine->scheduler) <= machine->now)
-        wake(machine, machine->scheduler.waiting);
+        wake(machine, first_in(&machine->scheduler.waiting));
 }
 
 /* Lets time pass until `until`, or until a thread may have been woken. At equal times the devices
@@ -256,7 +293,7 @@ static struct thread *most_urgent(const struct scheduler *scheduler)
 {
     if (scheduler->dispatch_disabled)
         return scheduler_find(scheduler, scheduler->keeper);
-    return scheduler->ready;
+    return first_in(&scheduler->ready);
 }
 
 static bool pay(struct machine *machine, struct thread *thread)

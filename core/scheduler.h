@@ -27,6 +27,18 @@ struct wait {
     bool released;
 };
 
+/* A queue serves the lowest key first, and equal keys in the order of their tickets. */
+struct thread_place {
+    uint64_t key, ticket;
+    struct thread *thread;
+};
+
+/* The first to be served is the last item. */
+struct thread_queue {
+    ARRAY(struct thread_place) places;
+    uint64_t tickets;
+};
+
 struct thread {
     uint32_t id; /* from 1; never used twice */
     char name[MAX_THREAD_NAME + 1];
@@ -36,8 +48,8 @@ struct thread {
     struct wait wait;
     bool has_result; /* the call that it is paying for gave this integer */
     int64_t result;
-    struct thread *next; /* in the list of those that are ready, or of those that wait */
-    void *body;          /* null after a load, until a script gives it one */
+    struct thread_place place; /* among those that are ready, or those that wait */
+    void *body;                /* null after a load, until a script gives it one */
 };
 
 enum record_kind {
@@ -67,9 +79,9 @@ struct record {
 struct scheduler {
     ARRAY(struct thread *) live; /* by rising id */
     uint32_t last_id;
-    struct thread *ready;   /* in the order in which they run; the current one is among them */
-    struct thread *waiting; /* by rising wake_at */
-    struct thread *current; /* has the CPU; null outside a run. It may just have ended. */
+    struct thread_queue ready;   /* by priority; the current thread is among them */
+    struct thread_queue waiting; /* by wake_at */
+    struct thread *current;      /* has the CPU; null outside a run. It may just have ended. */
     bool dispatch_disabled;
     uint32_t keeper; /* the thread that disabled it, or 0 */
     uint32_t interrupt_depth;
@@ -85,6 +97,9 @@ void scheduler_free(struct scheduler *scheduler);
 
 /* Null for one that has ended. */
 struct thread *scheduler_find(const struct scheduler *scheduler, uint32_t id);
+
+/* Puts a thread behind its equals in the queue for its state. */
+void scheduler_enqueue(struct scheduler *scheduler, struct thread *thread);
 
 /* The new thread is ready, or waits until `start_at` if that is ahead. */
 struct thread *scheduler_spawn(struct machine *machine, const char *name, int32_t priority,

@@ -48,22 +48,26 @@ static void walk_thread(struct state *state, struct thread *thread, const struct
         walk_call(state, wait, machine);
 }
 
-/* A list's order is the order of its threads in the state. */
-static void walk_list(struct state *state, struct scheduler *scheduler, enum thread_state which,
-                      const struct machine *machine)
+/* A queue's order is the order of its threads in the state. */
+static void walk_queue(struct state *state, struct scheduler *scheduler, enum thread_state which,
+                       const struct machine *machine)
 {
-    struct thread **link = which == THREAD_READY ? &scheduler->ready : &scheduler->waiting;
-    for (; !state->failed; link = &(*link)->next) {
-        bool more = *link != NULL;
+    const struct thread_queue *queue =
+        which == THREAD_READY ? &scheduler->ready : &scheduler->waiting;
+    for (size_t left = queue->places.count; !state->failed;) {
+        bool more = left > 0;
         state_bool(state, &more);
         state_require(state, !more || scheduler->live.count < MAX_LIVE_THREADS, "thread count");
         if (!more || state->failed)
             return;
-        if (state->loading) {
-            *link = *ARRAY_ADD(scheduler->live, 1) = allocate(sizeof **link);
-            (*link)->state = which;
+        if (!state->loading) {
+            walk_thread(state, queue->places.items[--left].thread, machine);
+            continue;
         }
-        walk_thread(state, *link, machine);
+        struct thread *thread = *ARRAY_ADD(scheduler->live, 1) = allocate(sizeof *thread);
+        thread->state = which;
+        walk_thread(state, thread, machine);
+        scheduler_enqueue(scheduler, thread);
     }
 }
 
@@ -79,8 +83,8 @@ void scheduler_walk(struct state *state, struct scheduler *scheduler, const stru
     STATE_FIELD(state, scheduler->last_id);
     state_bool(state, &scheduler->dispatch_disabled);
     STATE_FIELD(state, scheduler->keeper);
-    walk_list(state, scheduler, THREAD_READY, machine);
-    walk_list(state, scheduler, THREAD_WAITING, machine);
+    walk_queue(state, scheduler, THREAD_READY, machine);
+    walk_queue(state, scheduler, THREAD_WAITING, machine);
     if (state->loading && scheduler->live.count > 0)
         qsort(scheduler->live.items, scheduler->live.count, sizeof(struct thread *), by_id);
     for (size_t i = 0; i < scheduler->live.count; i++) {

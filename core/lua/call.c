@@ -129,6 +129,7 @@ static void take_arguments(lua_State *L, const keyon_method *method, const struc
     int count = 0;
     for (; count < KEYON_MAX_ARGUMENTS && method->parameters[count].name; count++) {
         const keyon_parameter *parameter = &method->parameters[count];
+        arguments[count] = (keyon_argument){ 0 };
         if (parameter->optional && lua_isnoneornil(L, first + count))
             continue;
         arguments[count].given = true;
@@ -138,6 +139,7 @@ static void take_arguments(lua_State *L, const keyon_method *method, const struc
             luaL_error(L, "%s: argument %d (%s) must be %s, got %s", method->name, count + 1,
                        parameter->name, expected, describe_value(L, first + count));
     }
+    memset(arguments + count, 0, (KEYON_MAX_ARGUMENTS - count) * sizeof *arguments);
     int given = lua_gettop(L) - first + 1;
     while (given > count && lua_isnil(L, first + given - 1))
         given--;
@@ -265,7 +267,7 @@ static int call_method(lua_State *L)
     const keyon_class *class = lua_touserdata(L, lua_upvalueindex(1));
     const keyon_method *method = lua_touserdata(L, lua_upvalueindex(2));
     struct device *device = class ? check_self(L, class, method) : NULL;
-    keyon_argument arguments[KEYON_MAX_ARGUMENTS] = { 0 };
+    keyon_argument arguments[KEYON_MAX_ARGUMENTS];
     take_arguments(L, method, device, arguments);
     if (device)
         check_can_switch(L, device->machine, method->name);

@@ -1,5 +1,11 @@
 /* Audio kept in memory: machine:capture() and the take that it returns. */
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "binding.h"
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 struct take {
     struct subscriber listener;
@@ -8,11 +14,23 @@ struct take {
     ARRAY(char) pcm;
 };
 
+/* Page faults would otherwise cost a long take as much as a fast device's own work. The advice
+ * covers whole pages, so that the block stays one mapping, which realloc can move. */
+static void ask_for_huge_pages(char *block, size_t size)
+{
+    const size_t lead = (uintptr_t)block % (uintptr_t)sysconf(_SC_PAGESIZE);
+    if (size >= HUGE_PAGE_BYTES)
+        madvise(block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
+}
+
 static void keep(void *context, const void *frames, size_t count)
 {
     struct take *take = context;
     const size_t size = count * frame_bytes(take->format);
+    const size_t capacity = take->pcm.capacity;
     memcpy(ARRAY_ADD(take->pcm, size), frames, size);
+    if (take->pcm.capacity != capacity)
+        ask_for_huge_pages(take->pcm.items, take->pcm.capacity);
 }
 
 /* machine:capture(device, tap or stem) */

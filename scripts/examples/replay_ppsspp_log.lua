@@ -16,7 +16,10 @@ end
 
 local path = #arg == 1 and arg[1] or fail(2, ("usage: keyon run %s LOG"):format(arg[0]))
 local text, message = keyon.files.read(path)
-local found = log.parse(text or fail(1, message))
+if not text then
+  return fail(1, message)
+end
+local found = log.parse(text)
 for _, line in ipairs(found.unreadable) do
   io.stderr:write(("%s:%d: this call cannot be read, and is left out\n"):format(path, line))
 end

@@ -130,7 +130,7 @@ end
 ---@return string
 local function error_outcome(message)
   local first_line = tostring(message):match("[^\n]*")
-  return first_line:match("^(.*) at %d+ us$") or "error: " .. first_line
+  return first_line:match("^(.*) at %d+ us$") or ("error: " .. first_line)
 end
 
 ---@param scenario function

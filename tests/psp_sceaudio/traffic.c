@@ -185,9 +185,13 @@ void traffic_step(struct traffic *traffic, const uint8_t step[TRAFFIC_STEP_BYTES
 bool traffic_damage(struct traffic *traffic, size_t at, uint8_t bits)
 {
     uint8_t state[1 << 14];
+    const keyon_time next_wake = psp_sceaudio_next_wake(traffic->audio);
     const size_t size = psp_sceaudio_save(traffic->audio, state, sizeof state);
     if (size > sizeof state ||
         !psp_sceaudio_load(traffic->audio, (keyon_bytes){ state, size }, NULL))
+        abort();
+    /* A load works it out afresh. */
+    if (psp_sceaudio_next_wake(traffic->audio) != next_wake)
         abort();
     uint8_t *body = state + STATE_HEADER_BYTES;
     body[at % (size - STATE_HEADER_BYTES)] ^= bits;

@@ -117,27 +117,6 @@ static void wake(const psp_sceaudio *audio, struct call *call)
         audio->config.wake(audio->config.context, call->made.thread);
 }
 
-/* Each waiter clears the bit that woke it, so a later one on the same bit sleeps on. */
-void psp_set_bits(psp_sceaudio *audio, uint32_t bits)
-{
-    for (uint32_t i = 0; i < audio->call_count && bits; i++) {
-        struct call *call = &audio->calls[i];
-        if (is_asleep(call) && call->wake_at == KEYON_NEVER && bits >> call->unit & 1) {
-            bits &= ~(1U << call->unit);
-            wake(audio, call);
-        }
-    }
-    audio->event_bits |= bits;
-}
-
-void psp_wake_sleepers(psp_sceaudio *audio)
-{
-    for (uint32_t i = 0; i < audio->call_count; i++) {
-        if (is_asleep(&audio->calls[i]) && audio->calls[i].wake_at <= audio->now)
-            wake(audio, &audio->calls[i]);
-    }
-}
-
 static keyon_time wakes_at(const psp_sceaudio *audio, const struct call *call)
 {
     if (call->wake_at != KEYON_NEVER)
@@ -147,14 +126,45 @@ static keyon_time wakes_at(const psp_sceaudio *audio, const struct call *call)
     return psp_mixer_spent_at(audio, &audio->mixer.channels[call->unit]);
 }
 
-keyon_time psp_sceaudio_next_wake(const psp_sceaudio *audio)
+void psp_plan_wakes(psp_sceaudio *audio)
 {
-    keyon_time next = KEYON_NEVER;
+    audio->next_wake = KEYON_NEVER;
     for (uint32_t i = 0; i < audio->call_count; i++) {
         if (is_asleep(&audio->calls[i]))
-            next = earlier(next, wakes_at(audio, &audio->calls[i]));
+            audio->next_wake = earlier(audio->next_wake, wakes_at(audio, &audio->calls[i]));
     }
-    return next;
+}
+
+keyon_time psp_sceaudio_next_wake(const psp_sceaudio *audio)
+{
+    return audio->next_wake;
+}
+
+/* Each waiter clears the bit that woke it, so a later one on the same bit sleeps on. */
+void psp_set_bits(psp_sceaudio *audio, uint32_t bits)
+{
+    uint32_t left = bits;
+    for (uint32_t i = 0; i < audio->call_count && left; i++) {
+        struct call *call = &audio->calls[i];
+        if (is_asleep(call) && call->wake_at == KEYON_NEVER && left >> call->unit & 1) {
+            left &= ~(1U << call->unit);
+            wake(audio, call);
+        }
+    }
+    audio->event_bits |= left;
+    if (left != bits)
+        psp_plan_wakes(audio);
+}
+
+void psp_wake_sleepers(psp_sceaudio *audio)
+{
+    if (audio->next_wake > audio->now)
+        return;
+    for (uint32_t i = 0; i < audio->call_count; i++) {
+        if (is_asleep(&audio->calls[i]) && audio->calls[i].wake_at <= audio->now)
+            wake(audio, &audio->calls[i]);
+    }
+    psp_plan_wakes(audio);
 }
 
 /* ---- Entering and resuming ---- */
@@ -195,6 +205,7 @@ static psp_sceaudio_result run(psp_sceaudio *audio, psp_function *function, stru
         return (psp_sceaudio_result){ .status = PSP_SCEAUDIO_NEEDS_THREAD, .unit = call->unit };
     if (is_asleep(call)) {
         audio->calls[audio->call_count++] = *call;
+        audio->next_wake = earlier(audio->next_wake, wakes_at(audio, call));
         report(audio, PSP_SCEAUDIO_EVENT_PARK, call->unit, call->made.thread, 0, 0);
         return (psp_sceaudio_result){ .status = PSP_SCEAUDIO_ASLEEP, .unit = call->unit };
     }
@@ -237,6 +248,7 @@ bool psp_sceaudio_release_wait(psp_sceaudio *audio, uint32_t thread)
     if (!call || !is_asleep(call))
         return false;
     call->state = CALL_RELEASED;
+    psp_plan_wakes(audio);
     return true;
 }
 
@@ -248,6 +260,7 @@ void psp_sceaudio_terminate(psp_sceaudio *audio, uint32_t thread)
     if (psp_holds_waiting_place(call))
         report(audio, PSP_SCEAUDIO_EVENT_STUCK, call->unit, thread, 0, 0);
     forget(audio, call);
+    psp_plan_wakes(audio);
 }
 
 bool psp_sceaudio_pending(const psp_sceaudio *audio, size_t index, psp_sceaudio_call *call,

@@ -38,6 +38,7 @@ void psp_sceaudio_reset(psp_sceaudio *audio)
     audio->src = (struct src){ .period = PERIOD_44100 };
     audio->input = (struct input){ .period = PERIOD_44100 };
     audio->call_count = 0;
+    audio->next_wake = KEYON_NEVER;
 }
 
 /* The hardware joins the two paths. That it adds and saturates is a guess. */
@@ -88,7 +89,7 @@ void psp_sceaudio_advance(psp_sceaudio *audio, keyon_time now)
 {
     now = earlier(now, END_OF_TIME);
     while (audio->now < now) {
-        keyon_time next = earlier(now, psp_sceaudio_next_wake(audio));
+        keyon_time next = earlier(now, audio->next_wake);
         next = earlier(next, psp_input_interferes_at(audio));
         if (has_frames_to_move(audio))
             next = earlier(next, audio->now + (keyon_time)SLICE_FRAMES * audio->grid.period);
@@ -119,6 +120,7 @@ void psp_sceaudio_set_masked(psp_sceaudio *audio, bool masked)
 {
     audio->masked = masked;
     psp_mixer_run(audio);
+    psp_plan_wakes(audio);
 }
 
 void psp_sceaudio_set_sdk_version(psp_sceaudio *audio, uint32_t version)

@@ -109,6 +109,7 @@ struct psp_sceaudio {
     struct input input;
     struct call *calls; /* asleep or woken, oldest wait first */
     uint32_t call_count, call_capacity;
+    keyon_time next_wake; /* follows from the rest; see psp_plan_wakes */
 };
 
 /* A function of the driver. Its result is ignored if it leaves the call asleep; it is then run
@@ -181,6 +182,8 @@ uint32_t psp_sleep_until(struct call *call, keyon_time time);
 void psp_doze(const psp_sceaudio *audio, struct call *call);
 void psp_set_bits(psp_sceaudio *audio, uint32_t bits);
 void psp_wake_sleepers(psp_sceaudio *audio);
+/* Due whenever a sleeper leaves, or the mixer changes its pace. Nothing else moves a wake-up. */
+void psp_plan_wakes(psp_sceaudio *audio);
 
 static inline bool is_asleep(const struct call *call)
 {

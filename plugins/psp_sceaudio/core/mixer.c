@@ -196,6 +196,7 @@ uint32_t psp_mixer_set_rate(psp_sceaudio *audio, struct call *call)
     if (rate_hz != 44100 && rate_hz != 48000)
         return PSP_SCEAUDIO_BAD_RATE;
     audio->mixer.period = PSP_SCEAUDIO_CLOCK_HZ / rate_hz;
+    psp_plan_wakes(audio);
     return 0;
 }
 

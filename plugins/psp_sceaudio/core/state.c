@@ -205,5 +205,6 @@ bool psp_sceaudio_load(psp_sceaudio *audio, keyon_bytes state, keyon_error *erro
     }
     free(audio->calls);
     *audio = copy;
+    psp_plan_wakes(audio);
     return true;
 }

@@ -8,6 +8,7 @@
 struct keyon_device {
     const keyon_host *host;
     psp_sceaudio *audio;
+    keyon_time period; /* of an output frame */
     keyon_listener listener;
     uint32_t warned[PSP_SCEAUDIO_INPUT_UNIT + 2]; /* from unit -1: a bit for each kind of event */
     uint32_t sdk_version;                         /* after a reset */

@@ -62,6 +62,7 @@ static keyon_device *create(const keyon_host *host, const char *const *values, k
     }
     device->host = host;
     device->audio = audio;
+    device->period = PSP_SCEAUDIO_CLOCK_HZ / psp_sceaudio_rate_hz(audio, PSP_SCEAUDIO_OUTPUT);
     device->kernel_mode = strcmp(values[OPTION_CALLER], "kernel") == 0;
     device->sdk_version = (uint32_t)sdk_version;
     psp_sceaudio_set_sdk_version(audio, device->sdk_version);
@@ -88,7 +89,7 @@ static keyon_format format(const keyon_device *device)
 
 static void skip(keyon_device *device, uint32_t frames)
 {
-    const keyon_time period = format(device).cycles;
+    const keyon_time period = device->period;
     psp_sceaudio_advance(device->audio,
                          (psp_sceaudio_now(device->audio) / period + frames) * period);
 }

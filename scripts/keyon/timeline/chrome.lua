@@ -1,79 +1,64 @@
 --- A timeline in Chrome's trace event format: a process for the threads and one for each device.
 local json = require("dkjson")
 
-local KEYS = { keyorder = { "ph", "name", "cat", "pid", "tid", "ts", "dur", "s", "args" } }
+local NAMING = '{"ph":"M","name":"%s","pid":%d,"tid":%d,"args":{"%s":%s}}'
+local SLICE =
+  '{"ph":"X","name":%s,"cat":"%s","pid":%d,"tid":%d,"ts":%.3f,"dur":%.3f,"args":{"detail":%s}}'
+local INSTANT =
+  '{"ph":"i","name":%s,"cat":"%s","pid":%d,"tid":%d,"ts":%.3f,"s":"t","args":{"detail":%s}}'
 
---- JSON is UTF-8, and a thread's name need not be.
----@param text string
----@return string
-local function valid(text)
-  return utf8.len(text) and text or (text:gsub("[\128-\255]", "?"))
-end
+--- Gives each text as a JSON string. JSON is UTF-8, and a thread's name need not be.
+local QUOTING = {
+  __index = function(quoted, text)
+    quoted[text] = json.quotestring(utf8.len(text) and text or (text:gsub("[\128-\255]", "?")))
+    return quoted[text]
+  end,
+}
 
 --- Viewers keep whole nanoseconds, in which neighbours must not overlap.
 ---@param us number
----@return integer
-local function nanoseconds(us)
-  return math.floor(us * 1000 + 0.5)
+---@return number
+local function rounded(us)
+  return math.floor(us * 1000 + 0.5) / 1000
 end
 
 ---@param story keyon.Story
 ---@return string
 return function(story)
-  local events, processes, process_count = {}, {}, 0
-  local function add(event)
-    event.name = valid(event.name)
-    for key, text in pairs(event.args) do
-      event.args[key] = type(text) == "string" and valid(text) or text
-    end
-    events[#events + 1] = json.encode(event, KEYS)
+  local events, processes, process_count, quoted = {}, {}, 0, setmetatable({}, QUOTING)
+  local function add(format, ...)
+    events[#events + 1] = format:format(...)
   end
 
   for index, lane in ipairs(story.lanes) do
-    if not processes[lane.group] then
-      process_count = process_count + 1
-      processes[lane.group] = process_count
-      add({ ph = "M", name = "process_name", pid = process_count, args = { name = lane.group } })
-    end
     -- A viewer takes a thread whose id is its process's for the main one.
-    local pid, tid = processes[lane.group], 100 + index
-    add({ ph = "M", name = "thread_name", pid = pid, tid = tid, args = { name = lane.name } })
-    add({
-      ph = "M",
-      name = "thread_sort_index",
-      pid = pid,
-      tid = tid,
-      args = { sort_index = index },
-    })
+    local pid, tid = processes[lane.group] or process_count + 1, 100 + index
+    if pid > process_count then
+      processes[lane.group], process_count = pid, pid
+      add(NAMING, "process_name", pid, tid, "name", quoted[lane.group])
+    end
+    add(NAMING, "thread_name", pid, tid, "name", quoted[lane.name])
+    add(NAMING, "thread_sort_index", pid, tid, "sort_index", index)
     for _, span in ipairs(lane.spans) do
-      local from = nanoseconds(math.max(span.from, story.from))
-      local to = nanoseconds(math.min(span.to, story.to))
+      local from, to =
+        rounded(math.max(span.from, story.from)), rounded(math.min(span.to, story.to))
       -- Slices of one track must nest, which a fault's need not; its mark tells its duration.
       if to > from and span.state ~= "fault" then
-        add({
-          ph = "X",
-          name = span.state == span.label and span.state or span.state .. ": " .. span.label,
-          cat = span.state,
-          pid = pid,
-          tid = tid,
-          ts = from / 1000,
-          dur = (to - from) / 1000,
-          args = { detail = span.detail or span.label },
-        })
+        local name = span.state == span.label and span.state or (span.state .. ": " .. span.label)
+        add(SLICE, quoted[name], span.state, pid, tid, from, to - from, quoted[span.detail or name])
       end
     end
     for _, mark in ipairs(lane.marks) do
       if mark.time >= story.from and mark.time <= story.to then
-        add({
-          ph = "i",
-          name = mark.label,
-          cat = mark.role,
-          pid = pid,
-          tid = tid,
-          ts = nanoseconds(mark.time) / 1000,
-          s = "t",
-          args = { detail = mark.detail },
-        })
+        add(
+          INSTANT,
+          quoted[mark.label],
+          mark.role,
+          pid,
+          tid,
+          rounded(mark.time),
+          quoted[mark.detail]
+        )
       end
     end
   end
