@@ -1,5 +1,6 @@
 #include "device.h"
 
+#include "loader.h"
 #include "machine.h"
 
 const void *device_extension(const struct device *device, const char *name)
@@ -66,6 +67,9 @@ struct device *device_create(struct machine *machine, const keyon_class *class,
                              const char *const *options, struct device *const *needs,
                              keyon_error *error)
 {
+    class = class_borrow(class, error);
+    if (!class)
+        return NULL;
     struct device *device = allocate(sizeof *device);
     device->host = machine_services;
     device->machine = machine;
@@ -91,6 +95,7 @@ void device_destroy(struct device *device)
     }
     if (device->self)
         device->class->destroy(device->self);
+    class_return(device->class);
     free(device->needs.items);
     free(device->input.items);
     free(device);

@@ -1,7 +1,13 @@
 #include "loader.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
 #include "array.h"
 
@@ -64,6 +70,79 @@ const keyon_plugin *plugin_load(const char *path, keyon_error *error)
         return plugin;
     dlclose(library);
     return NULL;
+}
+
+/* The dynamic linker loads a file only once, so each copy is a file of its own, in memory. It stays
+ * open, since the linker also knows a library by its path. */
+static const keyon_class *load_twin(const keyon_class *class, keyon_error *error)
+{
+    Dl_info info;
+    const int original = dladdr(class, &info) ? open(info.dli_fname, O_RDONLY | O_CLOEXEC) : -1;
+    const int copy = original >= 0 ? memfd_create(class->name, MFD_CLOEXEC) : -1;
+    ssize_t sent = copy >= 0 ? 1 : -1;
+    while (sent > 0)
+        sent = sendfile(copy, original, NULL, 1 << 30);
+    if (sent < 0)
+        keyon_fail(error, "its library cannot be copied for one more device: %s", strerror(errno));
+    if (original >= 0)
+        close(original);
+
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", copy);
+    const keyon_plugin *plugin = sent == 0 ? plugin_load(path, error) : NULL;
+    for (size_t i = 0; plugin && plugin->classes && plugin->classes[i]; i++) {
+        if (strcmp(plugin->classes[i]->name, class->name) == 0)
+            return plugin->classes[i];
+    }
+    if (plugin)
+        keyon_fail(error, "its library has changed since it was loaded");
+    else if (copy >= 0)
+        close(copy);
+    return NULL;
+}
+
+struct twin {
+    const keyon_class *original, *class;
+    bool in_use;
+};
+
+static ARRAY(struct twin) twins;
+static pthread_mutex_t twins_lock = PTHREAD_MUTEX_INITIALIZER;
+
+const keyon_class *class_borrow(const keyon_class *class, keyon_error *error)
+{
+    if (!class->has_globals)
+        return class;
+    pthread_mutex_lock(&twins_lock);
+    const keyon_class *found = NULL;
+    bool known = false;
+    for (size_t i = 0; i < twins.count && !found; i++) {
+        struct twin *twin = &twins.items[i];
+        known = known || twin->original == class;
+        if (twin->original == class && !twin->in_use) {
+            twin->in_use = true;
+            found = twin->class;
+        }
+    }
+    if (!found) {
+        found = known ? load_twin(class, error) : class;
+        if (found)
+            *ARRAY_ADD(twins, 1) = (struct twin){ class, found, true };
+    }
+    pthread_mutex_unlock(&twins_lock);
+    return found;
+}
+
+void class_return(const keyon_class *borrowed)
+{
+    if (!borrowed->has_globals)
+        return;
+    pthread_mutex_lock(&twins_lock);
+    for (size_t i = 0; i < twins.count; i++) {
+        if (twins.items[i].class == borrowed)
+            twins.items[i].in_use = false;
+    }
+    pthread_mutex_unlock(&twins_lock);
 }
 
 char *host_home(void)

@@ -72,7 +72,7 @@
 --- Whether a write can bear on a voice or, without one, on a feature.
 ---@field bears_on fun(address: integer, value: integer, voice?: integer, feature?: string): boolean
 --- Another feature than its field's, for a finding that a register showed so soon after a write.
----@field reconsider fun(field: string, address: integer, frames_after: integer): string?
+---@field reconsider fun(finding: keyon.Finding, address: integer, frames_after: integer): string?
 --- What a byte of RAM is used for, given the device's probes if it has them.
 ---@field memory_use fun(offset: integer, probes?: table<string, integer>): keyon.MemoryUse
 --- The same steps with pokes in place of DMA, from which any piece can be dropped alone.

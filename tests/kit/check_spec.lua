@@ -58,6 +58,25 @@ describe("keyon check with a stand-in", function()
   end)
 end)
 
+describe("a plugin with global state", function()
+  it("gives each of its devices its own, however many come and go", function()
+    local function add(count)
+      local machine = require("keyon").machine()
+      machine:add(support.build .. "/tests/kit/global_chip.so"):run(count)
+      return machine
+    end
+    for _ = 1, 3 do
+      local a, b, c = add(1), add(20), add(300)
+      for count, machine in pairs({ [1] = a, [20] = b, [300] = c }) do
+        assert(machine:devices()[1]:render(1) == ("<hh"):pack(count, 0))
+        machine:close()
+      end
+    end
+    local _, copies = io.open("/proc/self/maps"):read("a"):gsub("r%-xp[^\n]*memfd:global_chip", "")
+    assert.equal(2, copies)
+  end)
+end)
+
 describe("a plugin is refused by name", function()
   local function use(path)
     return support.keyon("check", "--use", "psx_spu=" .. support.build .. path)

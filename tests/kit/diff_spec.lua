@@ -107,7 +107,7 @@ describe("keyon diff", function()
       assert.same({ "reverb", "ram" }, found("reverb", "all"))
       assert.same({ "key-on", "key_delay", 20 }, found("late", "all"))
       assert.same({ "sweeps", "volume_left", 7 }, found("sweep", "least"))
-      assert.equal(20, found("late", "least")[3])
+      assert.same({ "key-on", "envelope", 20 }, found("late", "least"))
     end)
 
     it("finds the very frame, and the write, early or late in a trace", function()

@@ -9,5 +9,6 @@ if get_option('host')
     include_directories: keyon_include,
     dependencies: dependency('dl'),
   )
+  shared_module('global_chip', 'global_chip.c', name_prefix: '', include_directories: keyon_include)
   shared_module('my_spu', '../../plugins/psx_spu/template/my_spu.c', name_prefix: '', include_directories: keyon_include)
 endif

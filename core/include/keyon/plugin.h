@@ -195,6 +195,11 @@ typedef struct keyon_class {
 
     /* The table that a KEYON_EXT_* name stands for, or null. May itself be null. */
     const void *(*extension)(const keyon_device *device, const char *name);
+
+    /* For code that keeps its state in global variables. The host then loads one more copy of the
+     * library for each further device that exists at the same time. A copy is used again after
+     * `destroy`, so `create` must clear those variables. */
+    bool has_globals;
 } keyon_class;
 
 typedef struct keyon_plugin {

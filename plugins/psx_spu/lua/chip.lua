@@ -1,7 +1,7 @@
 --- What `keyon check` and `keyon diff` know of the SPU.
 local registers = require("keyon.plugins.psx_spu.registers")
 
-local KEY_ON_FRAMES, RAM_BYTES = 5, 0x80000
+local KEY_ON_FRAMES, FIRST_SOUND_FRAMES, RAM_BYTES = 5, 8, 0x80000
 
 ---@type keyon.Chip
 local chip = {
@@ -46,10 +46,13 @@ local chip = {
     return register.voice == voice
   end,
 
-  -- Until its delay has passed, only the key-on itself moves these.
-  reconsider = function(field, address, frames_after)
-    local keyed = (registers.at(address) or {}).name == "KON" and frames_after <= KEY_ON_FRAMES
-    return keyed and (field == "envelope" or field == "loop") and "key-on" or nil
+  -- Until its delay has passed, only the key-on itself moves these. Just after that, an envelope
+  -- that is still 0 has not been started.
+  reconsider = function(finding, address, frames_after)
+    local unstarted = finding.field == "envelope" and (finding.a == 0 or finding.b == 0)
+    local keyed = (registers.at(address) or {}).name == "KON"
+      and frames_after <= (unstarted and FIRST_SOUND_FRAMES or KEY_ON_FRAMES)
+    return keyed and (finding.field == "envelope" or finding.field == "loop") and "key-on" or nil
   end,
 
   memory_use = function(offset, probes)

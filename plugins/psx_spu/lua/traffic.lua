@@ -193,6 +193,12 @@ return function(seed, frames)
     self:write(name, 0x2000 + self:below(0x2000))
   end
   self:write("SPUCNT", self.control)
+  -- Cores disagree on what a voice does that nobody has set up, so this does as a driver would.
+  for voice = 0, registers.VOICES - 1 do
+    self:write("ADSR1", 0, voice)
+  end
+  self:write_bits("KOFF", 0, 0xffff)
+  self:write_bits("KOFF", 16, 0xff)
 
   local weighted = {}
   for _, action in ipairs(ACTIONS) do

@@ -17,7 +17,8 @@ enum {
     TRANSFER_DATA = 0x1a8,
 };
 
-/* keyon may have several devices at once, on several threads, so nothing here is global. */
+/* keyon may have several devices at once, on several threads. If your SPU's state is in global
+ * variables, set `has_globals` in the class below. */
 struct keyon_device {
     uint16_t registers[REGISTER_BYTES / 2];
     uint32_t transfer_at;
@@ -120,6 +121,7 @@ static const keyon_class my_spu = {
     .format = format,
     .render = render,
     .extension = extension,
+    .has_globals = false,
 };
 
 static const keyon_class *const classes[] = { &my_spu, NULL };

@@ -8,8 +8,6 @@ local state = require("keyon.diff.state")
 local diff = {}
 
 local STRIDE, FINER_STRIDE = 16384, 128
---- From here on, a frame-by-frame pass over a whole stride costs less than one more run up to it.
-local LONG_RUN = 1 << 23
 
 ---@class keyon.DiffOptions
 ---@field ignore? string[] fields that are not compared
@@ -36,7 +34,7 @@ local LONG_RUN = 1 << 23
 ---@field interface? string of the chip
 ---@field fields_compared integer
 ---@field output? keyon.OutputDifference its frame is the first that differs, from 0
----@field state? keyon.Moment the first at which the state differs
+---@field state? keyon.Moment from which the state differs
 ---@field error? keyon.Measure
 ---@field events? keyon.EventComparison
 ---@field voice? integer in which the difference starts, where that is known
@@ -122,55 +120,71 @@ local function accumulate(total, part, offset)
   total.error_energy = total.error_energy + part.error_energy
 end
 
+--- The state agrees after `from` frames, unless that is 0, and differs after `to`.
+---@alias keyon.Stretch { from: integer, to: integer }
+
 --- The first pass.
 ---@param run keyon.Lockstep
 ---@param first_only? boolean stops at the first stride in which the output differs
 ---@return keyon.Measure total
----@return integer? agreed the last frame at which the state was seen to agree, if it came to differ
----@return integer? parted the first at which it was seen to differ
+---@return keyon.Stretch? first in which the state was seen to part
+---@return keyon.Stretch? lasting in which it parted for good before the output did
 local function survey(run, first_only)
   local total = native.measure("", "s16", "", "s16")
   local frames = math.max(run.players[1].frames, run.players[2].frames)
-  local agreed, parted = 0, state.differs(run.pairs) and 0 or nil
-  while run.frame < frames and not (first_only and total.first) do
+  local first, lasting
+  repeat
     local from = run.frame
     accumulate(total, run:step(math.min(STRIDE, frames - from)), from)
-    if not parted and state.differs(run.pairs) then
-      agreed, parted = from, run.frame
+    if not (first and total.first) then
+      local parted = state.differs(run.pairs) and { from = from, to = run.frame } or nil
+      first = first or parted
+      if not total.first then
+        lasting = parted and (lasting or parted)
+      end
     end
-  end
-  return total, agreed, parted
+  until run.frame == frames or first_only and total.first
+  return total, first, lasting
 end
 
---- Finds the first frame from `agreed` to `parted` after which the state differs.
----@param sides keyon.Source[]
----@param options keyon.DiffOptions
----@param agreed integer
----@param parted integer
----@return keyon.Moment?
-local function narrow(sides, options, agreed, parted)
-  local stride = agreed < LONG_RUN and parted - agreed > FINER_STRIDE and FINER_STRIDE or 1
-  local run <close> = start(sides, options)
-  run:skip_to(agreed)
-  while not state.differs(run.pairs) do
-    if run.frame >= parted then
-      return nil
-    end
-    agreed = run.frame
-    run:skip_to(math.min(parted, agreed + stride))
-  end
-  if run.frame - agreed > 1 then
-    return narrow(sides, options, agreed, run.frame)
-  end
+---@param run keyon.Lockstep
+---@return keyon.Moment
+local function moment_of(run)
   local findings = state.findings(run.pairs)
   local cause = findings[1]
   local writes = run:writes(cause.voice, cause.feature)
   for _, write in ipairs(cause.register and writes or {}) do
     local chip = assert(plugins.chip(cause.interface))
-    cause.feature = chip.reconsider(cause.field, write.address, run.frame - write.frame)
+    cause.feature = chip.reconsider(cause, write.address, run.frame - write.frame)
       or cause.feature
   end
   return { frame = run.frame, findings = findings, writes = writes }
+end
+
+--- Finds the frame from which the state differs until the end of a stretch. What comes to agree
+--- again is passed over: real cores often differ for a frame or two in ways that nobody hears.
+---@param sides keyon.Source[]
+---@param options keyon.DiffOptions
+---@param stretch keyon.Stretch
+---@return keyon.Moment
+local function narrow(sides, options, stretch)
+  local stride = stretch.to - stretch.from > FINER_STRIDE and FINER_STRIDE or 1
+  local run <close> = start(sides, options)
+  local finer, moment
+  local from = stretch.from
+  for frame = stretch.from, stretch.to + stride - 1, stride do
+    run:skip_to(math.min(frame, stretch.to))
+    if not state.differs(run.pairs) then
+      finer = nil
+    elseif not finer then
+      finer, moment = { from = from, to = run.frame }, stride == 1 and moment_of(run) or nil
+    end
+    from = run.frame
+  end
+  if not finer then
+    error("two runs on the same input gave different results", 0)
+  end
+  return moment or narrow(sides, options, finer)
 end
 
 --- Makes one frame, and gives what each stem of each player holds in it.
@@ -253,21 +267,17 @@ end
 ---@param run keyon.Lockstep
 ---@param result keyon.Difference
 local function compare_samples(sides, options, run, result)
-  local total, agreed, parted = survey(run, options.first_only)
+  local total, stretch, lasting = survey(run, options.first_only)
   result.error = not options.first_only and total or nil
   if total.first then
     result.output, result.voice, result.feature = inspect_output(sides, options, total)
-    -- A fault may have healed again before the stride ended.
-    if #result.output.findings > 0 and not (parted and parted <= total.first) then
-      agreed, parted = total.first // STRIDE * STRIDE, total.first + 1
+    if #result.output.findings > 0 then
+      stretch = lasting or { from = total.first // STRIDE * STRIDE, to = total.first + 1 }
     end
   end
-  result.state = parted and narrow(sides, options, agreed or 0, parted)
-  if parted and not result.state then
-    error("two runs on the same input gave different results", 0)
-  end
+  result.state = stretch and narrow(sides, options, stretch)
   blame(result)
-  result.same = not total.first and not parted and result.lengths[1] == result.lengths[2]
+  result.same = not total.first and not stretch and result.lengths[1] == result.lengths[2]
 end
 
 --- A number of frames after which two levelled sources differ, or nil. Does no more than it must.
@@ -277,8 +287,8 @@ end
 ---@return integer?
 function diff.parting(sides, options, what)
   local run <close> = start(sides, options, what == "output")
-  local total, _, parted = survey(run, true)
-  return total.first and total.first + 1 or parted
+  local total, stretch = survey(run, true)
+  return total.first and total.first + 1 or stretch and stretch.to
 end
 
 --- Raises an error if a source cannot be played, or the two cannot be compared.

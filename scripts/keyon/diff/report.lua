@@ -103,7 +103,7 @@ end
 local function tell_state(say, difference)
   local moment, output = difference.state, difference.output
   if moment then
-    say("The state first differs after %s frames:", moment.frame)
+    say("The state parts after %s frames:", moment.frame)
     list_findings(say, difference, moment.findings)
   elseif difference.fields_compared > 0 then
     say("The state is the same in all %d fields that were compared.", difference.fields_compared)

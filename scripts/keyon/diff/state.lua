@@ -227,11 +227,17 @@ end
 ---@param device_pairs keyon.DevicePair[]
 ---@return boolean
 function state.differs(device_pairs)
-  local findings = {}
   for _, pair in ipairs(device_pairs) do
-    pair:compare(findings)
+    if pair.watches[1]:values() ~= pair.watches[2]:values() then
+      return true
+    end
+    for _, region in ipairs(pair.regions) do
+      if compare_region(pair, region) then
+        return true
+      end
+    end
   end
-  return #findings > 0
+  return false
 end
 
 --- All that differs now, the likeliest cause first.
