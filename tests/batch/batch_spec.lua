@@ -191,9 +191,11 @@ describe("a batch", function()
     }) do
       assert.equal(2, shell("keyon render game " .. arguments).status, arguments)
     end
-    assert.error_matches(function()
+    -- luassert's own error checks drop the position.
+    local _, fault = pcall(function()
       keyon.render(tracks(), { loop = 2 })
-    end, 'batch_spec.lua:%d+: keyon.render: there is no option "loop"')
+    end)
+    assert.matches('batch_spec.lua:%d+: keyon.render: there is no option "loop"', fault)
   end)
 
   it("leaves nothing behind when it is interrupted or killed", function()
