@@ -2,9 +2,6 @@
 fs = import('fs')
 
 foreach name : ['psx_spu', 'psx_spu_hifi', 'libsnd', 'gba_m4a', 'psp_sceaudio']
-  if not fs.exists(name / 'meson.build')
-    continue
-  endif
   plugin_home = keyon_home / 'plugins' / name
   subdir(name)
   foreach part : ['lua', 'vectors']

@@ -4,7 +4,5 @@ cmocka = declare_dependency(dependencies: dependency('cmocka'), include_director
 test_root = meson.project_source_root()
 
 foreach name : ['host', 'psx_spu', 'psx_spu_hifi', 'libsnd', 'media', 'gba_m4a', 'psp_sceaudio', 'kit', 'fuzz']
-  if fs.exists(name / 'meson.build')
-    subdir(name)
-  endif
+  subdir(name)
 endforeach

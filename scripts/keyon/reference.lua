@@ -48,15 +48,23 @@ local function option_row(option)
   }
 end
 
---- Neighbours with the same description share a row.
+--- The description, with "N" for the number that the name ends in.
+---@param entry keyon.Named
+---@return string
+local function general_doc(entry)
+  local number = entry.name:match("%d+$")
+  return number and (entry.doc:gsub("%f[%w]" .. number .. "%f[%W]", "N")) or entry.doc
+end
+
+--- Neighbours with the same description, but for their numbers, share a row.
 ---@param heading string
 ---@param entries keyon.Named[]
 ---@return string
 local function names_section(heading, entries)
   local rows = {}
   for index, entry in ipairs(entries) do
-    if index > 1 and entries[index - 1].doc == entry.doc then
-      rows[#rows].last = entry.name
+    if index > 1 and general_doc(entries[index - 1]) == general_doc(entry) then
+      rows[#rows].last, rows[#rows].doc = entry.name, general_doc(entry)
     else
       rows[#rows + 1] = { first = entry.name, doc = entry.doc }
     end

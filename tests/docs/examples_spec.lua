@@ -15,6 +15,14 @@ local function run_in(folder, ...)
   assert.equal(0, ended.status, ended.stdout .. ended.stderr)
 end
 
+local function anchors(path)
+  local found = {}
+  for heading in ("\n" .. support.read(path)):gmatch("\n#+ ([^\n]*)") do
+    found[heading:lower():gsub("[^%w_ -]", ""):gsub(" ", "-")] = true
+  end
+  return found
+end
+
 for _, page in ipairs(pages) do
   describe(page, function()
     local text = support.read(page)
@@ -38,13 +46,23 @@ for _, page in ipairs(pages) do
       end
     end
 
-    it("links only to files that exist", function()
+    it("links only to files and headings that exist", function()
       local missing = {}
-      for target in text:gsub("```.-```", ""):gmatch("%]%(([^)#:]+)[)#]") do
-        missing[#missing + 1] = not files.kind(files.join(files.folder(page), target)) and target
-          or nil
+      for target, anchor in text:gsub("```.-```", ""):gmatch("%]%(([^)#:]*)#?([^):]*)%)") do
+        local path = target == "" and page or files.join(files.folder(page), target)
+        local found = files.kind(path) and (anchor == "" or anchors(path)[anchor])
+        missing[#missing + 1] = not found and target .. "#" .. anchor or nil
       end
       assert.same({}, missing)
     end)
   end)
 end
+
+describe("docs/reference", function()
+  for _, name in ipairs(require("keyon.plugins").names()) do
+    it(("has %s as ./dev reference writes it"):format(name), function()
+      local page = ("docs/reference/%s.md"):format(name)
+      assert.equal(support.keyon("plugins", name).stdout, support.read(page))
+    end)
+  end
+end)
