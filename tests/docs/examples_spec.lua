@@ -36,7 +36,9 @@ for _, page in ipairs(pages) do
         it(name .. " runs", function()
           local folder <close> = support.scratch()
           assert(lfs.link(support.build, folder.path .. "/build", true))
-          assert(lfs.link(lfs.currentdir() .. "/scripts", folder.path .. "/scripts", true))
+          for _, part in ipairs({ "/core", "/plugins", "/scripts" }) do
+            assert(lfs.link(lfs.currentdir() .. part, folder.path .. part, true))
+          end
           if kind == "lua" then
             run_in(folder, "keyon", "run", folder:write("example.lua", code))
           else

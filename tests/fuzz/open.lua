@@ -85,6 +85,9 @@ return function(input)
     return
   elseif name:find("%.machine$") then
     return load_state(bytes)
+  elseif name:find("%.log$") then
+    local found = require("keyon.plugins.psp_sceaudio.ppsspp_log").parse(bytes)
+    return require("keyon.plugins.psp_sceaudio.ppsspp_replay").run(found)
   elseif name:find("%.bare$") then
     name, bytes = name:sub(1, -6), pack_psf(bytes)
   end
