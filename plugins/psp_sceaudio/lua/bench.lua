@@ -6,11 +6,14 @@ local RATE, CHANNELS, BUFFER_FRAMES, BUFFERS_EACH = 44100, 8, 1024, 2
 local BUFFER_BYTES = BUFFER_FRAMES * 4
 local CYCLE_FRAMES = BUFFER_FRAMES * BUFFERS_EACH
 local CYCLES, ROUNDS = 200, 10
-local FRAMES = CYCLES * CYCLE_FRAMES
+
+--- What an emulator pulls for one picture at 60 Hz.
+local BLOCK_FRAMES = 735
 
 --- The first channel starts the mixer 2 us in, and is heard 88 frames later. The others join it at
 --- the next block.
 local LATENCY_FRAMES, JOIN_FRAMES = 89, 64
+local FRAMES = LATENCY_FRAMES + CYCLES * CYCLE_FRAMES
 
 ---@param channel integer
 ---@return integer left
@@ -57,8 +60,10 @@ local function mix_cycle(samples, first)
   return table.concat(frames)
 end
 
---- Times `render`, which gives at least FRAMES frames of output and its CPU seconds.
----@param render fun(memory: string): string, number
+--- Times `render`, which gives at least FRAMES frames of output and the CPU seconds of its slowest
+--- block. Reading the clock takes about as long as a short block, so the mean comes from runs that
+--- are one block each.
+---@param render fun(memory: string, block_frames: integer): string, number
 ---@return keyon.Timing
 local function measure(render)
   local samples, packed = make_samples(), {}
@@ -69,32 +74,38 @@ local function measure(render)
   local expected = ("\0"):rep(LATENCY_FRAMES * 4)
     .. mix_cycle(samples, 0)
     .. mix_cycle(samples, CYCLE_FRAMES):rep(CYCLES - 1)
+  local function time(block_frames)
+    local pcm, seconds = render(memory, block_frames)
+    assert(pcm:sub(1, #expected) == expected, "the output differs from the mixer's formula")
+    return seconds
+  end
   local timing = { audio_seconds = ROUNDS * FRAMES / RATE, cpu_seconds = 0 }
   for _ = 1, ROUNDS do
-    local pcm, seconds = render(memory)
-    assert(pcm:sub(1, #expected) == expected, "the output differs from the mixer's formula")
-    timing.cpu_seconds = timing.cpu_seconds + seconds
+    timing.cpu_seconds = timing.cpu_seconds + time(FRAMES)
   end
+  timing.slowest_block_seconds = time(BLOCK_FRAMES)
   return timing
 end
 
 ---@param memory string
+---@param block_frames integer
 ---@return string pcm
----@return number cpu_seconds
-local function through_c(memory)
+---@return number slowest_block_seconds
+local function through_c(memory, block_frames)
   local packed = {}
   for channel = 0, CHANNELS - 1 do
     packed[channel + 1] = string.pack("<HH", volumes(channel))
   end
   local options = require("keyon.machine").overrides.set.psp_sceaudio or {}
   local feed = keyon.plugin("psp_sceaudio").functions.feed_channels
-  return feed(memory, table.concat(packed), LATENCY_FRAMES + FRAMES, options.kernels == "baseline")
+  return feed(memory, table.concat(packed), FRAMES, block_frames, options.kernels == "baseline")
 end
 
 ---@param memory string
+---@param block_frames integer
 ---@return string pcm
----@return number cpu_seconds
-local function through_lua(memory)
+---@return number slowest_block_seconds
+local function through_lua(memory, block_frames)
   local start = native.cpu_time()
   local machine <close> = keyon.machine()
   local audio = machine:add("psp_sceaudio")
@@ -113,9 +124,15 @@ local function through_lua(memory)
       end
     end)
   end
-  machine:run()
-  local seconds = native.cpu_time() - start
-  return take:pcm(), seconds
+  local slowest, settings = 0, { limit = block_frames * 1e6 / RATE, quiet = true }
+  while take:frames() < FRAMES do
+    if machine:run(settings) then
+      audio:run(FRAMES - math.min(FRAMES, take:frames()))
+    end
+    local now = native.cpu_time()
+    slowest, start = math.max(slowest, now - start), now
+  end
+  return take:pcm(), slowest
 end
 
 ---@type keyon.Benchmark[]

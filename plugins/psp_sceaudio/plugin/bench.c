@@ -65,7 +65,7 @@ static void run_thread(struct emulator *emulator, uint32_t thread, psp_sceaudio_
     }
 }
 
-static void run_threads(struct emulator *emulator)
+static void start_threads(struct emulator *emulator)
 {
     psp_sceaudio *audio = emulator->audio;
     psp_sceaudio_attach(audio, PSP_SCEAUDIO_OUTPUT, (keyon_sink){ keep, emulator });
@@ -73,13 +73,35 @@ static void run_threads(struct emulator *emulator)
         const psp_sceaudio_call call = { PSP_sceAudioChReserve, { thread, BUFFER_FRAMES }, thread };
         run_thread(emulator, thread, psp_sceaudio_enter(audio, &call));
     }
-    while (emulator->made < emulator->wanted) {
-        psp_sceaudio_advance(audio, psp_sceaudio_next_wake(audio));
+}
+
+static void run_to_frame(struct emulator *emulator, size_t frame)
+{
+    psp_sceaudio *audio = emulator->audio;
+    const keyon_time end = (keyon_time)frame * (PSP_SCEAUDIO_CLOCK_HZ / 44100);
+    while (psp_sceaudio_now(audio) < end) {
+        const keyon_time wake_at = psp_sceaudio_next_wake(audio);
+        psp_sceaudio_advance(audio, wake_at < end ? wake_at : end);
         while (emulator->first_woken != emulator->next_woken) {
             const uint32_t thread = emulator->woken[emulator->first_woken++ % CHANNELS];
             run_thread(emulator, thread, psp_sceaudio_resume(audio, thread));
         }
     }
+}
+
+/* Returns the CPU seconds of the slowest block. */
+static double run_blocks(struct emulator *emulator, size_t block_frames)
+{
+    clock_t slowest = 0, start = clock();
+    start_threads(emulator);
+    for (size_t frame = 0; frame < emulator->wanted;) {
+        frame += block_frames;
+        run_to_frame(emulator, frame);
+        const clock_t end = clock();
+        slowest = end - start > slowest ? end - start : slowest;
+        start = end;
+    }
+    return (double)slowest / CLOCKS_PER_SEC;
 }
 
 static keyon_outcome feed_channels(keyon_device *none, keyon_call *call)
@@ -88,15 +110,18 @@ static keyon_outcome feed_channels(keyon_device *none, keyon_call *call)
     const keyon_argument *arguments = call->arguments;
     struct emulator emulator = { .samples = arguments[0].bytes,
                                  .volumes = arguments[1].bytes.data };
-    const int64_t frames = arguments[2].integer;
+    const int64_t frames = arguments[2].integer, block_frames = arguments[3].integer;
     if (emulator.samples.size < BUFFER_BYTES || emulator.samples.size > MAX_FRAMES ||
-        arguments[1].bytes.size != CHANNELS * 4 || frames < 1 || frames > MAX_FRAMES) {
-        keyon_fail(call->error, "it needs whole buffers, 16 volumes and 1 to %d frames",
-                   MAX_FRAMES);
+        arguments[1].bytes.size != CHANNELS * 4 || frames > MAX_FRAMES || block_frames < 1 ||
+        block_frames > frames) {
+        keyon_fail(
+            call->error,
+            "it needs whole buffers, 16 volumes, and at most %d frames, of which a block is a part",
+            MAX_FRAMES);
         return KEYON_MISUSE;
     }
     const psp_sceaudio_config config = { guest_memory, wake, &emulator,
-                                         .baseline_kernels = arguments[3].integer };
+                                         .baseline_kernels = arguments[4].integer };
     emulator.wanted = (size_t)frames;
     emulator.out = malloc(emulator.wanted * sizeof(keyon_frame));
     emulator.audio = psp_sceaudio_create(&config);
@@ -104,9 +129,7 @@ static keyon_outcome feed_channels(keyon_device *none, keyon_call *call)
     if (made) {
         /* Page faults are no part of the load. */
         memset(emulator.out, 0xff, emulator.wanted * sizeof(keyon_frame));
-        const clock_t start = clock();
-        run_threads(&emulator);
-        const double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
+        const double seconds = run_blocks(&emulator, (size_t)block_frames);
         call->reply->bytes(call->reply, NULL, emulator.out, emulator.made * sizeof(keyon_frame));
         call->reply->number(call->reply, NULL, seconds);
     }
@@ -121,8 +144,10 @@ const keyon_method psp_functions[] = {
       { { "samples", KEYON_BYTES },
         { "volumes", KEYON_BYTES },
         { "frames", KEYON_INT },
+        { "block_frames", KEYON_INT },
         { "baseline", KEYON_BOOL, true } },
       "For benchmarks. Eight threads written in C take turns at the 1024-frame buffers in "
-      "`samples`, with 16-bit left and right `volumes`. Returns the output and the CPU seconds." },
+      "`samples`, with 16-bit left and right `volumes`. Returns the output, and the CPU seconds "
+      "of its slowest block." },
     { NULL },
 };
