@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "array.h"
+#include "device.h"
 
 static bool check_methods(const keyon_method *methods, keyon_error *error)
 {
@@ -51,6 +52,51 @@ static bool check_plugin(const keyon_plugin *plugin, keyon_error *error)
     for (size_t i = 0; plugin->functions && plugin->functions[i]; i++) {
         if (!check_methods(plugin->functions[i], error))
             return false;
+    }
+    return true;
+}
+
+#define NEEDS(table, extension, field)                                                             \
+    {                                                                                              \
+        has->table && !has->table->field, KEYON_EXT_##extension, #field                            \
+    }
+
+bool extensions_check(const struct extensions *has, keyon_error *error)
+{
+    const struct {
+        bool is_missing;
+        const char *extension, *field;
+    } needs[] = {
+        NEEDS(bus, BUS, read16),
+        NEEDS(bus, BUS, write16),
+        NEEDS(queue, QUEUE, write16_at),
+        NEEDS(memory, MEMORY, peek),
+        NEEDS(memory, MEMORY, poke),
+        NEEDS(input, INPUT, feed),
+        NEEDS(interrupt, INTERRUPT, line),
+        NEEDS(interrupt, INTERRUPT, edges),
+        NEEDS(timer, TIMER, next),
+        NEEDS(timer, TIMER, advance),
+        NEEDS(waiting, WAITING, resume),
+        NEEDS(waiting, WAITING, cancel),
+        NEEDS(waiting, WAITING, set_masked),
+        NEEDS(waiting, WAITING, drained_at),
+        NEEDS(probes, PROBES, read),
+        NEEDS(events, EVENTS, kinds),
+        NEEDS(events, EVENTS, listen),
+        NEEDS(taps, TAPS, format),
+        NEEDS(taps, TAPS, attach),
+        NEEDS(stems, STEMS, names),
+        NEEDS(stems, STEMS, attach),
+        NEEDS(stems, STEMS, mute),
+        NEEDS(skip, SKIP, skip),
+        NEEDS(track, TRACK, length),
+        NEEDS(saving, STATE, save),
+        NEEDS(saving, STATE, load),
+    };
+    for (size_t i = 0; i < KEYON_COUNT(needs); i++) {
+        if (needs[i].is_missing)
+            return keyon_fail(error, "its %s lacks `%s`", needs[i].extension, needs[i].field);
     }
     return true;
 }

@@ -58,8 +58,8 @@ function Recording:close()
 end
 Recording.__close = Recording.close
 
---- Replays the file, since muting, a reset or a loaded state changes a chip in ways that leave
---- no line in a trace.
+--- Replays the file, since a method, muting, a reset or a loaded state changes a chip in ways that
+--- leave no line in a trace.
 ---@return string? fault
 function Recording:prove()
   local on_machine = machines.on_machine
@@ -69,7 +69,9 @@ function Recording:prove()
   if result.status == "passed" then
     return nil
   end
-  local hint = result.verdict and "; was the chip muted, reset or given a state?" or ""
+  local hint = result.verdict
+      and "; a trace holds only register traffic, and no method call, muting, reset or loaded state"
+    or ""
   return ("the recording does not replay: %s%s"):format(result.message, hint)
 end
 

@@ -26,7 +26,8 @@ local function feature_of(result)
   end
 end
 
---- Runs a trace that a stand-in failed beside the stock device, to see where the two part.
+--- Runs a trace that a stand-in failed beside the stock device, to see where the two have parted
+--- by its first mismatch.
 ---@param result keyon.CheckResult
 ---@return string? place in words
 ---@return string? feature
@@ -41,7 +42,8 @@ function scores.explain(result)
     local input = require("keyon.source").open(result.name, {})
     local stock = { input = input, set = machines.inherit({ use = {}, set = {} }, choices.set).set }
     local stand_in = { input = input, set = choices.set, use = choices.use }
-    return require("keyon.diff").compare(stock, stand_in, { first_only = true })
+    local options = { first_only = true, frames = result.verdict.frame }
+    return require("keyon.diff").compare(stock, stand_in, options)
   end)
   machines.overrides = choices
   if not ran or difference.same then

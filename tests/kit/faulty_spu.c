@@ -168,6 +168,7 @@ static const void *extension(const keyon_device *device, const char *name)
     static const keyon_memory memory = { regions, peek, poke };
     static const keyon_input input = { "cd", feed };
     static const keyon_interrupt interrupt = { line, edges };
+    static const keyon_memory half_memory = { regions, peek };
     keyon_device *spu = (keyon_device *)device;
     spu->probes = *REAL(keyon_probes, PROBES);
     spu->probes.read = probe;
@@ -178,7 +179,7 @@ static const void *extension(const keyon_device *device, const char *name)
         const void *table;
     } all[] = {
         { KEYON_EXT_BUS, &bus },
-        { KEYON_EXT_MEMORY, &memory },
+        { KEYON_EXT_MEMORY, strcmp(spu->fault, "no_poke") == 0 ? &half_memory : &memory },
         { KEYON_EXT_INPUT, &input },
         { KEYON_EXT_INTERRUPT, &interrupt },
         { KEYON_EXT_PROBES, &spu->probes },
@@ -197,7 +198,7 @@ static const void *extension(const keyon_device *device, const char *name)
 
 static const keyon_option options[] = {
     { "model", "console", "console|mednafen" },
-    { "fault", "none", "none|noise|sweep|reverb|late" },
+    { "fault", "none", "none|noise|sweep|reverb|late|no_poke" },
     { "offers", "all", "all|least|nothing" },
     { NULL },
 };

@@ -166,7 +166,7 @@ describe("recording", function()
     dropped:close()
     spu:mute({ "0" })
     spu:run(100)
-    support.contains(select(2, recording:finish()), "was the chip muted")
+    support.contains(select(2, recording:finish()), "no method call, muting")
     assert.same({ "out.trace" }, files.list(folder.path))
   end)
 

@@ -183,7 +183,7 @@ typedef struct keyon_class {
     keyon_device *(*create)(const keyon_host *host, const char *const *options, keyon_error *error);
     void (*destroy)(keyon_device *device);
 
-    /* Back to the state after create, at time 0. Sinks and listeners stay attached. */
+    /* Back to the state after create, at time 0. Sinks and listeners stay attached. May be null. */
     void (*reset)(keyon_device *device);
 
     /* Constant for the life of the device. */

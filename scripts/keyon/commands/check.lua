@@ -19,8 +19,13 @@ end
 function command.run(args)
   local counts = { passed = 0, failed = 0, unsupported = 0 }
   local choices, sheet = require("keyon.machine").overrides, scores.new()
+  local checked = false
   ---@param result keyon.CheckResult
   local function report(result)
+    -- An unsupported trace may still have had some of its checks run.
+    checked = checked
+      or result.status == "passed"
+      or next((result.verdict or {}).checks or {}) ~= nil
     counts[result.status] = counts[result.status] + 1
     cli.say_once(result.notes)
     if result.status ~= "passed" or args.verbose then
@@ -45,7 +50,7 @@ function command.run(args)
     print(("%d unsupported"):format(counts.unsupported))
   end
   print(("%d passed, %d failed"):format(counts.passed, counts.failed))
-  return counts.failed == 0 and counts.passed > 0 and cli.OK or cli.FAILED
+  return counts.failed == 0 and checked and cli.OK or cli.FAILED
 end
 
 return command

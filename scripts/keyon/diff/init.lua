@@ -14,6 +14,7 @@ local STRIDE, FINER_STRIDE = 16384, 128
 ---@field events? boolean compares the event timelines, and nothing else
 ---@field tolerance? number milliseconds by which matching events may differ
 ---@field first_only? boolean leaves out the overall error and the events
+---@field frames? integer looks no further than this
 
 ---@class keyon.Moment
 ---@field frame integer the frames made by then
@@ -126,12 +127,14 @@ end
 --- The first pass.
 ---@param run keyon.Lockstep
 ---@param first_only? boolean stops at the first stride in which the output differs
+---@param most? integer frames
 ---@return keyon.Measure total
 ---@return keyon.Stretch? first in which the state was seen to part
 ---@return keyon.Stretch? lasting in which it parted for good before the output did
-local function survey(run, first_only)
+local function survey(run, first_only, most)
   local total = native.measure("", "s16", "", "s16")
   local frames = math.max(run.players[1].frames, run.players[2].frames)
+  frames = math.min(frames, most or frames)
   local first, lasting
   repeat
     local from = run.frame
@@ -155,8 +158,7 @@ local function moment_of(run)
   local writes = run:writes(cause.voice, cause.feature)
   for _, write in ipairs(cause.register and writes or {}) do
     local chip = assert(plugins.chip(cause.interface))
-    cause.feature = chip.reconsider(cause, write.address, run.frame - write.frame)
-      or cause.feature
+    cause.feature = chip.reconsider(cause, write.address, run.frame - write.frame) or cause.feature
   end
   return { frame = run.frame, findings = findings, writes = writes }
 end
@@ -234,6 +236,9 @@ local function inspect_output(sides, options, total)
   local feature = chip and only and chip.stem_features[only] or nil
   -- Under a driver, a stem is one of its channels and not a voice.
   local voice = only and #run.pairs == 1 and chip and math.tointeger(tonumber(only)) or nil
+  for index, name in ipairs(output.stems) do
+    output.stems[index] = (sides[1].input.track.stem_names or {})[name] or name
+  end
   output.findings, output.writes = state.findings(run.pairs), run:writes(voice, feature)
   return output, voice, feature
 end
@@ -267,7 +272,7 @@ end
 ---@param run keyon.Lockstep
 ---@param result keyon.Difference
 local function compare_samples(sides, options, run, result)
-  local total, stretch, lasting = survey(run, options.first_only)
+  local total, stretch, lasting = survey(run, options.first_only, options.frames)
   result.error = not options.first_only and total or nil
   if total.first then
     result.output, result.voice, result.feature = inspect_output(sides, options, total)
