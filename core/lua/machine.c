@@ -40,6 +40,11 @@ uint64_t check_duration(lua_State *L, int index)
     return whole * TICKS_PER_US + llround((us - (double)whole) * TICKS_PER_US);
 }
 
+/* The collector cannot see the megabytes that devices, guest memory and takes hold, and would let
+ * dropped machines pile up. So beyond a few, each new one counts as that much allocation. */
+enum { UNCOUNTED_MACHINES = 2, MACHINE_KIB = 8192 };
+static _Thread_local size_t open_machines;
+
 /* new_machine(fields, quiet) */
 static int new_machine(lua_State *L)
 {
@@ -47,6 +52,8 @@ static int new_machine(lua_State *L)
     const bool quiet = lua_toboolean(L, 2);
     struct machine_object *object = new_object(L, "keyon.Machine", sizeof *object, 1);
     object->machine.quiet = quiet;
+    if (++open_machines > UNCOUNTED_MACHINES)
+        lua_gc(L, LUA_GCSTEP, MACHINE_KIB);
     return 1;
 }
 
@@ -68,6 +75,7 @@ static int close_machine(lua_State *L)
     struct machine_object *object = luaL_checkudata(L, 1, "keyon.Machine");
     check_at_rest(L, &object->machine, "close");
     machine_clear(&object->machine);
+    open_machines -= !object->closed;
     object->closed = true;
     return 0;
 }

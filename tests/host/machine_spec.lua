@@ -33,6 +33,14 @@ describe("a machine", function()
     assert.equal(2, toy:read16(FRAME_COUNT))
   end)
 
+  it("does not pile up when a script drops it without closing it", function()
+    local alive = setmetatable({}, { __mode = "v" })
+    for index = 1, 200 do
+      alive[index] = keyon.machine()
+      assert.is_nil(alive[index - 20])
+    end
+  end)
+
   it("converts between clocks without drift", function()
     local machine, toy = toy_machine()
     for _ = 1, 1 << 16 do
