@@ -47,8 +47,8 @@ static bool start(struct device *device, const char *const *options, keyon_error
     if (!device->self)
         return false;
     device->has = find_extensions(device);
-    if (device->has.bus && !(device->has.bus->read16 && device->has.bus->write16))
-        return keyon_fail(error, "its %s lacks `read16` or `write16`", KEYON_EXT_BUS);
+    if (!extensions_check(&device->has, error))
+        return false;
 
     const keyon_format format = device->format = device->class->format(device->self);
     if (format.clock_hz == 0)

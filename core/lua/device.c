@@ -351,10 +351,29 @@ static void push_event_kinds(lua_State *L, const keyon_event_kind *kinds)
     }
 }
 
+static void push_extensions(lua_State *L, const struct device *device)
+{
+    static const char *const known[] = {
+        KEYON_EXT_BUS,   KEYON_EXT_QUEUE,   KEYON_EXT_MEMORY, KEYON_EXT_INPUT,  KEYON_EXT_INTERRUPT,
+        KEYON_EXT_TIMER, KEYON_EXT_WAITING, KEYON_EXT_PROBES, KEYON_EXT_EVENTS, KEYON_EXT_TAPS,
+        KEYON_EXT_STEMS, KEYON_EXT_SKIP,    KEYON_EXT_TRACK,  KEYON_EXT_STATE,
+    };
+    lua_newtable(L);
+    for (size_t i = 0; i < KEYON_COUNT(known); i++) {
+        if (device_extension(device, known[i])) {
+            lua_pushstring(L, known[i]);
+            append(L);
+        }
+    }
+}
+
 static int describe(lua_State *L)
 {
-    const struct extensions *has = &check_device(L, 1)->has;
+    const struct device *device = check_device(L, 1);
+    const struct extensions *has = &device->has;
     lua_newtable(L);
+    push_extensions(L, device);
+    lua_setfield(L, -2, "extensions");
     set_integer(L, "voices", has->probes ? has->probes->voices : 0);
     set_text(L, "input", has->input ? has->input->name : NULL);
     push_names(L, has->probes ? has->probes->of_voice : NULL);

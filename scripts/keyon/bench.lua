@@ -43,6 +43,9 @@ function bench.run(benchmark, runs)
       result.realtime, result.slowest_block_us = nil, nil
       break
     end
+    if timing.mismatch then
+      result.status, result.message = "failed", timing.mismatch
+    end
     result.realtime = math.max(result.realtime or 0, timing.audio_seconds / timing.cpu_seconds)
     if timing.slowest_block_seconds then
       result.slowest_block_us =
@@ -65,19 +68,20 @@ function bench.data(name)
   return nil, ("needs %s under KEYON_TEST_DATA"):format(name)
 end
 
---- Times a trace's replay, and raises an error if one of its checks fails.
+--- Times a trace's replay. A check that fails does not stop it, so an inexact core can be timed.
 ---@param path string
 ---@param block integer the most frames between two pulls of audio
 ---@return keyon.Timing
 function bench.trace(path, block)
   local result, verdict, seconds = require("keyon.trace").verify(path, block)
-  if result.status ~= "passed" or not verdict then
+  if not verdict then
     error(result.message, 0)
   end
   return {
     audio_seconds = seconds,
     cpu_seconds = verdict.cpu_seconds,
     slowest_block_seconds = verdict.slowest_block_seconds,
+    mismatch = result.status ~= "passed" and result.message or nil,
   }
 end
 

@@ -40,6 +40,7 @@
 ---@field stems string[]
 
 ---@class keyon.Description
+---@field extensions string[] those of keyon/plugin.h that it has
 ---@field voices integer
 ---@field input? string
 ---@field probes keyon.Named[]

@@ -48,25 +48,27 @@ local function option_row(option)
   }
 end
 
---- The description, with "N" for the number that the name ends in.
+--- The name without the number that it ends in, and the description with "N" for that number.
 ---@param entry keyon.Named
----@return string
-local function general_doc(entry)
-  local number = entry.name:match("%d+$")
-  return number and (entry.doc:gsub("%f[%w]" .. number .. "%f[%W]", "N")) or entry.doc
+---@return string family
+---@return string doc
+local function general(entry)
+  local family, number = entry.name:match("^(.-)(%d*)$")
+  return family, number == "" and entry.doc or (entry.doc:gsub("%f[%w]" .. number .. "%f[%W]", "N"))
 end
 
---- Neighbours with the same description, but for their numbers, share a row.
+--- Neighbours that differ only in their numbers share a row.
 ---@param heading string
 ---@param entries keyon.Named[]
 ---@return string
 local function names_section(heading, entries)
   local rows = {}
-  for index, entry in ipairs(entries) do
-    if index > 1 and general_doc(entries[index - 1]) == general_doc(entry) then
-      rows[#rows].last, rows[#rows].doc = entry.name, general_doc(entry)
+  for _, entry in ipairs(entries) do
+    local row, family, doc = rows[#rows], general(entry)
+    if row and row.family == family and row.general == doc then
+      row.last, row.doc = entry.name, doc
     else
-      rows[#rows + 1] = { first = entry.name, doc = entry.doc }
+      rows[#rows + 1] = { first = entry.name, doc = entry.doc, family = family, general = doc }
     end
   end
   return section("### " .. heading, { "Name", "Meaning" }, rows, function(row)
@@ -82,18 +84,22 @@ end
 ---@return string
 function reference.device(class, name)
   local machine <close> = keyon.machine({ quiet = true })
-  local about = machine:add(name):describe()
-  local needs = {}
+  local device = machine:add(name)
+  local about, needs, extensions = device:describe(), {}, {}
+  for index, extension in ipairs(about.extensions) do
+    extensions[index] = "`" .. extension .. "`"
+  end
   for _, need in ipairs(class.needs) do
     needs[#needs + 1] = not needs[need] and (" Needs `%s`."):format(need) or nil
     needs[need] = true
   end
   return table.concat({
-    ("## Device `%s`\n\n%s\n\nProvides `%s`.%s\n"):format(
+    ("## Device `%s`\n\n%s\n\nProvides `%s`.%s Extensions: %s.\n"):format(
       class.name,
       class.doc,
       class.provides,
-      table.concat(needs)
+      table.concat(needs),
+      #extensions > 0 and table.concat(extensions, ", ") or "none"
     ),
     section("### Options", { "Option", "Default", "Values", "Meaning" }, class.options, option_row),
     section(

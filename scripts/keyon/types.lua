@@ -101,6 +101,7 @@
 ---@field audio_seconds number
 ---@field cpu_seconds number
 ---@field slowest_block_seconds? number for a sixtieth of a second of audio
+---@field mismatch? string what is wrong with the output, which fails the benchmark
 
 ---@alias keyon.Options table<string, string|number|boolean>
 

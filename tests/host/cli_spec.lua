@@ -42,6 +42,18 @@ describe("the command line", function()
   end)
 end)
 
+describe("keyon bench", function()
+  it("times an inexact core, and fails it", function()
+    local use = "--use=psx_spu=" .. support.build .. "/tests/kit/my_spu.so"
+    local ended = support.keyon("bench", "sparse", "--runs", "1", "--json", use)
+    local result = require("dkjson").decode(ended.stdout)[1]
+    assert.equal(1, ended.status)
+    assert.equal("failed", result.status)
+    assert.is_number(result.realtime)
+    support.contains(result.message, "at frame")
+  end)
+end)
+
 describe("keyon run", function()
   it("passes the script its arguments, options included", function()
     local code = "print(table.concat(arg, ','), ...)"
@@ -81,6 +93,8 @@ describe("KEYON_PLUGIN_PATH", function()
     support.contains(ended.stdout, "toy_driver")
     assert_ends(1, "toy_future.so: cannot load the plugin", ended)
     assert_ends(0, "`fetch(buffer: address, size)`", with_path("plugins", "toy"))
+    assert_ends(0, "Extensions: none.", with_path("plugins", "toy_bare"))
+    assert_ends(0, "Extensions: `keyon.bus/1`, ", with_path("plugins", "toy"))
   end)
 
   it("lets a driver refuse a chip by name, with what it lacks", function()

@@ -67,7 +67,8 @@ function command.run(args)
       local speed = result.realtime and cell(result.realtime, "%.0f") or result.status
       local target, peer = cell(result.target, "%.0f"), cell(result.peer, "%.0f")
       local slowest = cell(result.slowest_block_us, "%.0f us")
-      print(ROW:format(result.name, speed, target, peer, slowest, result.message or result.title))
+      local remark = result.message and (result.realtime and "INEXACT: " or "") .. result.message
+      print(ROW:format(result.name, speed, target, peer, slowest, remark or result.title))
     end
   end
   if args.json then
