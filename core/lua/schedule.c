@@ -69,7 +69,9 @@ static void push_arguments(lua_State *L, const struct record *record)
     luaL_pushresult(&text);
 }
 
-static void push_record(lua_State *L, const struct record *record)
+/* schedule:at(index) gives a record's time, kind, thread and text, and then a call's arguments or a
+ * return's result. A long run has millions, so they are not made into tables. */
+static int record_at(lua_State *L)
 {
     static const char *const kinds[] = {
         [RECORD_READY] = "ready",           [RECORD_RUNNING] = "running",
@@ -78,37 +80,41 @@ static void push_record(lua_State *L, const struct record *record)
         [RECORD_RETURN] = "return",         [RECORD_MASKED] = "masked",
         [RECORD_UNMASKED] = "unmasked",
     };
-    lua_createtable(L, 0, 5);
-    set_number(L, "time", (double)record->time / TICKS_PER_US);
-    set_text(L, "kind", kinds[record->kind]);
-    set_integer(L, "thread", record->thread);
-    set_text(L, "text", record->method ? record->method->name : record->text);
-    if (record->kind == RECORD_CALL) {
+    const struct schedule *log = luaL_checkudata(L, 1, "keyon.Schedule");
+    const lua_Integer index = check_range(L, 2, 1, (lua_Integer)log->records.count);
+    const struct record *record = &log->records.items[index - 1];
+    lua_pushnumber(L, (double)record->time / TICKS_PER_US);
+    lua_pushstring(L, kinds[record->kind]);
+    lua_pushinteger(L, record->thread);
+    lua_pushstring(L, record->method ? record->method->name : record->text);
+    if (record->kind == RECORD_CALL)
         push_arguments(L, record);
-        lua_setfield(L, -2, "arguments");
-    } else if (record->value_count > 0) {
-        set_integer(L, "result", record->values[0]);
-    }
+    else if (record->value_count > 0)
+        lua_pushinteger(L, record->values[0]);
+    else
+        lua_pushnil(L);
+    return 5;
 }
 
-/* Returns the records, and the threads in the order of their ids. */
-static int list(lua_State *L)
+static int count_records(lua_State *L)
 {
     const struct schedule *log = luaL_checkudata(L, 1, "keyon.Schedule");
-    lua_createtable(L, (int)log->records.count, 0);
-    for (size_t i = 0; i < log->records.count; i++) {
-        push_record(L, &log->records.items[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
+    lua_pushinteger(L, (lua_Integer)log->records.count);
+    return 1;
+}
+
+/* The name and first priority of each thread, by id. */
+static int list_threads(lua_State *L)
+{
+    const struct schedule *log = luaL_checkudata(L, 1, "keyon.Schedule");
     lua_newtable(L);
     for (size_t i = 0; i < log->names.count; i++) {
-        lua_newtable(L);
-        set_integer(L, "id", log->names.items[i].id);
+        lua_createtable(L, 0, 2);
         set_integer(L, "priority", log->names.items[i].priority);
         set_text(L, "name", log->names.items[i].text);
-        append(L);
+        lua_rawseti(L, -2, log->names.items[i].id);
     }
-    return 2;
+    return 1;
 }
 
 static int collect(lua_State *L)
@@ -124,7 +130,12 @@ static int collect(lua_State *L)
 void open_schedule(lua_State *L)
 {
     static const luaL_Reg functions[] = { { "record_schedule", record_schedule }, { NULL, NULL } };
-    static const luaL_Reg methods[] = { { "list", list }, { NULL, NULL } };
+    static const luaL_Reg methods[] = {
+        { "at", record_at },
+        { "count", count_records },
+        { "threads", list_threads },
+        { NULL, NULL },
+    };
     luaL_setfuncs(L, functions, 0);
     define_type(L, "Schedule", methods, collect);
 }

@@ -212,6 +212,8 @@ uint32_t psp_channel_oneshot(psp_sceaudio *audio, struct call *call)
         return PSP_SCEAUDIO_BAD_FORMAT;
     struct channel *channel = &audio->mixer.channels[call->unit];
     report_buffer(audio, call, PSP_SCEAUDIO_EVENT_REPLACED);
+    if (channel->pointer && !output.address)
+        report(audio, PSP_SCEAUDIO_EVENT_FINISH, call->unit, 0, 0, 0);
     store_volumes(channel, output.left, output.right);
     channel->stride = stride_of(format);
     give_buffer(audio, call, output.address, frames);

@@ -15,7 +15,7 @@ static const keyon_event_kind kinds[PSP_SCEAUDIO_EVENTS + 1] = {
         "The SRC channel took a buffer into one of its two descriptors." },
     [PSP_SCEAUDIO_EVENT_PLAY] = { "play", { "thread", "address", "frames" },
         "A buffer became the one that its channel reads.", KEYON_BEGINS },
-    [PSP_SCEAUDIO_EVENT_FINISH] = { "finish", { NULL }, "A buffer was spent.", KEYON_STOPS },
+    [PSP_SCEAUDIO_EVENT_FINISH] = { "finish", { NULL }, "A buffer was spent, or a null one-shot stopped it.", KEYON_STOPS },
     [PSP_SCEAUDIO_EVENT_PARK] = { "park", { "thread" }, "A call went to sleep." },
     [PSP_SCEAUDIO_EVENT_WAKE] = { "wake", { "thread" }, "A sleeping call was woken." },
     [PSP_SCEAUDIO_EVENT_REFUSED] = { "refused", { "thread", "result" },

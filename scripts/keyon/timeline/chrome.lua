@@ -49,17 +49,8 @@ return function(story)
       end
     end
     for _, mark in ipairs(lane.marks) do
-      if mark.time >= story.from and mark.time <= story.to then
-        add(
-          INSTANT,
-          quoted[mark.label],
-          mark.role,
-          pid,
-          tid,
-          rounded(mark.time),
-          quoted[mark.detail]
-        )
-      end
+      local label, detail = quoted[mark.label], quoted[mark.detail]
+      add(INSTANT, label, mark.role, pid, tid, rounded(mark.time), detail)
     end
   end
   return '{"traceEvents":[\n' .. table.concat(events, ",\n") .. "\n]}\n"

@@ -1,6 +1,7 @@
 --- A timeline of a run: what each thread did, from the scheduler's record, and what each voice or
 --- channel did, from its device's events.
 local native = require("keyon.native")
+local story = require("keyon.timeline.story")
 
 local timeline = {}
 
@@ -20,51 +21,62 @@ local timeline = {}
 local Timeline = {}
 Timeline.__index = Timeline
 
+--- By the extension that each is saved with.
+local FORMS = {
+  txt = { writer = "keyon.timeline.text", parts = { rows = true } },
+  svg = { writer = "keyon.timeline.picture", parts = { lanes = true } },
+  json = { writer = "keyon.timeline.chrome", parts = { lanes = true } },
+}
+
 ---@param self keyon.Timeline
+---@param extension string
 ---@param window? keyon.Window
----@return keyon.Story
-local function story(self, window)
-  local told = require("keyon.timeline.story").tell(self)
-  for name, value in pairs(window or {}) do
-    if name ~= "from" and name ~= "to" or type(value) ~= "number" then
+---@return string
+local function write(self, extension, window)
+  window = window or {}
+  for name, value in pairs(type(window) == "table" and window or { window }) do
+    if
+      name ~= "from" and name ~= "to"
+      or type(value) ~= "number"
+      or not (math.abs(value) < 1e15)
+    then
       error("a timeline's window takes `from` and `to`, in microseconds", 3)
     end
-    told[name] = value
   end
-  if told.to < told.from then
+  local from, to = window.from or self.from, window.to or math.max(self.from, self.machine:now())
+  if to < from then
     error("the timeline's window ends before it begins", 3)
   end
-  return told
+  local form = FORMS[extension]
+  return require(form.writer)(story.tell(self, from, to, form.parts))
 end
 
 --- A table for the terminal.
 ---@param window? keyon.Window
 ---@return string
 function Timeline:table(window)
-  return require("keyon.timeline.text")(story(self, window))
+  return (write(self, "txt", window))
 end
 
 --- A picture with a lane for each thread and channel.
 ---@param window? keyon.Window
 ---@return string
 function Timeline:svg(window)
-  return require("keyon.timeline.picture")(story(self, window))
+  return (write(self, "svg", window))
 end
 
 --- Chrome trace JSON, which Perfetto opens.
 ---@param window? keyon.Window
 ---@return string
 function Timeline:json(window)
-  return require("keyon.timeline.chrome")(story(self, window))
+  return (write(self, "json", window))
 end
 
 --- The events that are faults, each with `text`, which says what happened and where.
 ---@return keyon.Event[]
 function Timeline:diagnostics()
-  return story(self).faults
+  return story.tell(self, 0, math.huge, {}).faults
 end
-
-local WRITERS = { svg = "picture", json = "chrome", txt = "text" }
 
 --- Writes the form that the extension names, in place of any file of that name.
 ---@param path string
@@ -72,12 +84,12 @@ local WRITERS = { svg = "picture", json = "chrome", txt = "text" }
 ---@return true? saved
 ---@return string? message
 function Timeline:save(path, window)
-  local writer = type(path) == "string" and WRITERS[require("keyon.files").extension(path)]
-  if not writer then
+  local extension = type(path) == "string" and require("keyon.files").extension(path) or ""
+  if not FORMS[extension] then
     error("a timeline is saved as .svg, .json or .txt", 2)
   end
-  local text = require("keyon.timeline." .. writer)(story(self, window))
-  return require("keyon.output").write(path, writer == "text" and text .. "\n" or text, true)
+  local text = write(self, extension, window)
+  return require("keyon.output").write(path, extension == "txt" and text .. "\n" or text, true)
 end
 
 function Timeline:__tostring()

@@ -50,8 +50,9 @@ end
 local function draw_spans(plot, lane, top, style)
   local covered = -1
   for _, span in ipairs(lane.spans) do
-    local from, to = x_of(plot, span.from), x_of(plot, span.to)
-    if span.state == style.key and to > from and to > covered then
+    local to = span.state == style.key and x_of(plot, span.to) or -1
+    local from = to > covered and x_of(plot, span.from) or to
+    if to > from then
       local width = to - from > 5 and to - from - 1 or math.max(to - from, 1.2)
       local tip = ("%s, %.1f to %.1f us: %s"):format(
         span.state,
@@ -74,15 +75,10 @@ end
 ---@param top integer
 ---@param style { key: string, fill: string, path: string }
 local function draw_marks(plot, lane, top, style)
-  local drawn, story = {}, plot.story
+  local drawn = {}
   for _, mark in ipairs(lane.marks) do
-    local x = x_of(plot, mark.time)
-    if
-      mark.role == style.key
-      and mark.time >= story.from
-      and mark.time <= story.to
-      and not drawn[x // 2]
-    then
+    local x = mark.role == style.key and x_of(plot, mark.time)
+    if x and not drawn[x // 2] then
       drawn[x // 2] = true
       plot.picture:add("path", { d = style.path:format(x, top), fill = style.fill })
     end
@@ -125,13 +121,9 @@ end
 ---@param story keyon.Story
 ---@return string[]
 local function fault_lines(story)
-  local lines, more = {}, 0
-  for _, fault in ipairs(story.faults) do
-    if fault.time >= story.from and fault.time <= story.to then
-      more = more + (#lines == MOST_FAULTS and 1 or 0)
-      lines[#lines + 1] = #lines < MOST_FAULTS and ("%.0f us, %s"):format(fault.time, fault.text)
-        or nil
-    end
+  local lines, more = {}, #story.faults - MOST_FAULTS
+  for index = 1, math.min(#story.faults, MOST_FAULTS) do
+    lines[index] = ("%.0f us, %s"):format(story.faults[index].time, story.faults[index].text)
   end
   lines[#lines + 1] = more > 0 and ("and %d more"):format(more) or nil
   return lines

@@ -1,5 +1,14 @@
 --- Turns a timeline's records and events into lanes and rows, which each of its forms then writes.
+--- Only the window is told, and only in the parts that a form uses: a long run has millions of each.
 local story = {}
+
+---@class keyon.Schedule
+---@field count fun(self: keyon.Schedule): integer
+---@field at fun(self: keyon.Schedule, index: integer): number, string, integer, string, any
+---@field threads fun(self: keyon.Schedule): table<integer, { name: string, priority: integer? }>
+
+--- Without either, a story has only its faults.
+---@alias keyon.StoryParts { rows: boolean?, lanes: boolean? }
 
 ---@class keyon.Span
 ---@field from number
@@ -21,6 +30,7 @@ local story = {}
 ---@field order integer within its group
 ---@field spans keyon.Span[]
 ---@field marks keyon.Mark[]
+---@field state? string at the point that the telling has reached
 ---@field open? keyon.Span
 ---@field taken? boolean by a thread that has not ended
 
@@ -39,10 +49,11 @@ local story = {}
 
 --- What is gathered on the way.
 ---@class keyon.Telling: keyon.Story
+---@field parts keyon.StoryParts
 ---@field threads table<integer, { name: string, priority: integer? }>
 ---@field lane_of table<integer, keyon.Lane> by thread
 ---@field namesakes table<string, keyon.Lane[]>
----@field returns table<string, keyon.Row> by thread and time
+---@field returns table<keyon.Lane, table<number, keyon.Row>> by thread and time
 
 --- At one time, a sound stops before the calls that this lets through, and their effects follow.
 local BEFORE_CALLS, CALLS, AFTER_CALLS = 0, 1 << 40, 2 << 40
@@ -62,26 +73,45 @@ end
 ---@param phase integer
 ---@param who string
 ---@param text string
----@return keyon.Row
+---@return keyon.Row?
 local function add_row(told, time, phase, who, text)
+  if not (told.parts.rows and time >= told.from and time <= told.to) then
+    return nil
+  end
   local row = { time = time, who = who, text = text, rank = phase + #told.rows }
   told.rows[#told.rows + 1] = row
   return row
 end
 
+---@param told keyon.Telling
+---@param lane keyon.Lane
+---@param time number
+---@param role string
+---@param label string
+---@param detail string
+local function add_mark(told, lane, time, role, label, detail)
+  if told.parts.lanes and time >= told.from and time <= told.to then
+    lane.marks[#lane.marks + 1] = { time = time, role = role, label = label, detail = detail }
+  end
+end
+
 --- Ends the lane's open span, and opens another if a state is given.
+---@param told keyon.Telling
 ---@param lane keyon.Lane
 ---@param time number
 ---@param state? string
 ---@param label? string
 ---@param detail? string
-local function change(lane, time, state, label, detail)
-  if lane.open then
-    lane.open.to = time
+local function change(told, lane, time, state, label, detail)
+  local open = lane.open
+  if open and time > told.from then
+    open.to = time
+    lane.spans[#lane.spans + 1] = open
   end
-  lane.open = state and { from = time, to = time, state = state, label = label, detail = detail }
-    or nil
-  lane.spans[#lane.spans + 1] = lane.open
+  lane.state, lane.open = state, nil
+  if state and told.parts.lanes and time <= told.to then
+    lane.open = { from = time, to = time, state = state, label = label, detail = detail }
+  end
 end
 
 ---@param value integer
@@ -117,58 +147,59 @@ local function thread_lane(told, id)
   return namesakes[index]
 end
 
+--- Gives the words for a thread's change of state, if it is worth any.
 ---@param told keyon.Telling
----@param record keyon.Record
 ---@param lane keyon.Lane
----@param call? keyon.Row the row of the thread's call, if it has only just been made
-local function tell_state(told, record, lane, call)
-  local kind, before = record.kind, lane.open and lane.open.state
-  local text
-  if kind == "parked" then
-    text = "waits for " .. (record.text or "a device")
-    change(lane, record.time, kind, record.text or "parked", call and call.text)
-  elseif kind == "ended" or kind == "terminated" then
-    text = kind == "ended" and "ends" or "is terminated"
-    change(lane, record.time)
+---@param time number
+---@param state string
+---@param awaited? string
+---@param call? string which it has only just made
+---@return string?
+local function tell_state(told, lane, time, state, awaited, call)
+  local was_running = lane.state == "running"
+  if state == "parked" then
+    change(told, lane, time, state, awaited or "parked", call)
+    return "waits for " .. (awaited or "a device")
+  elseif state == "ended" or state == "terminated" then
+    change(told, lane, time)
     lane.taken = false
-  else
-    text = kind == "ready" and before == "running" and "is preempted" or nil
-    change(lane, record.time, kind, kind)
+    return state == "ended" and "ends" or "is terminated"
   end
-  if call and text then
-    call.text = call.text .. " " .. text
-  elseif text then
-    add_row(told, record.time, CALLS, lane.name, text)
-  end
+  change(told, lane, time, state, state)
+  return state == "ready" and was_running and "is preempted" or nil
 end
 
+--- A call has one row with what it led to at once: its return, or its wait.
 ---@param told keyon.Telling
----@param records keyon.Record[]
-local function tell_threads(told, records)
-  local masks, calls = nil, {}
-  for _, record in ipairs(records) do
-    local kind, time = record.kind, record.time
+---@param schedule keyon.Schedule
+local function tell_threads(told, schedule)
+  local masks, calls, rows = nil, {}, {}
+  for index = 1, schedule:count() do
+    local time, kind, id, text, value = schedule:at(index)
     if kind == "masked" or kind == "unmasked" then
       masks = masks or add_lane(told, { name = "dispatch", group = "threads", order = -1 })
-      change(masks, time, kind == "masked" and kind or nil, record.text)
-      add_row(told, time, CALLS, masks.name, "is " .. record.text)
+      change(told, masks, time, kind == "masked" and kind or nil, text)
+      add_row(told, time, CALLS, masks.name, "is " .. text)
+    elseif kind == "call" then
+      calls[id] = text .. "(" .. value .. ")"
+      rows[id] = add_row(told, time, CALLS, thread_lane(told, id).name, calls[id])
     else
-      local lane, call = thread_lane(told, record.thread), calls[record.thread]
-      calls[record.thread] = nil
-      if kind == "call" then
-        call =
-          add_row(told, time, CALLS, lane.name, ("%s(%s)"):format(record.text, record.arguments))
-        calls[record.thread] = call
-      elseif kind == "return" then
-        call = call or add_row(told, time, CALLS, lane.name, record.text .. " returns")
-        call.text = call.text .. (record.result and " = " .. as_result(record.result) or "")
-        told.returns[record.thread .. " " .. time] = call
-        table.insert(
-          lane.marks,
-          { time = time, role = "call", label = record.text, detail = call.text }
-        )
+      local lane, call, row, words = thread_lane(told, id), calls[id], rows[id], nil
+      calls[id], rows[id] = nil, nil
+      if kind == "return" then
+        words = (call or text .. " returns") .. (value and " = " .. as_result(value) or "")
+        add_mark(told, lane, time, "call", text, words)
       else
-        tell_state(told, record, lane, call)
+        words = tell_state(told, lane, time, kind, text, call)
+        words = call and words and call .. " " .. words or words
+      end
+      row = row or words and add_row(told, time, CALLS, lane.name, words)
+      if row and words then
+        row.text = words
+      end
+      if row and kind == "return" then
+        told.returns[lane] = told.returns[lane] or {}
+        told.returns[lane][time] = row
       end
     end
   end
@@ -194,44 +225,67 @@ end
 
 ---@param told keyon.Telling
 ---@param event keyon.Event
+---@param lane keyon.Lane
+---@param text string
+---@param cycle_us number
+local function tell_fault(told, event, lane, text, cycle_us)
+  local time = event.time
+  if time >= told.from and time <= told.to then
+    table.insert(told.faults, event)
+  end
+  add_row(told, time, AFTER_CALLS, lane.name, "! " .. text)
+  if event.duration then
+    local from = time - event.duration * cycle_us
+    local span = { from = from, to = time, state = "fault", label = event.name, detail = text }
+    table.insert(lane.spans, span)
+  end
+end
+
+---@param told keyon.Telling
+---@param event keyon.Event
 ---@param kind { role: string, doc: string, values: string[] }
 ---@param lane keyon.Lane
 ---@param cycle_us number
 local function tell_event(told, event, kind, lane, cycle_us)
   local role, time = kind.role, event.time
   local values = list_values(told, event, kind.values, cycle_us)
-  local text = values == "" and event.name or ("%s: %s"):format(event.name, values)
+  local text = values == "" and event.name or event.name .. ": " .. values
   local thread = event.thread and thread_lane(told, event.thread)
+  local is_call = role == "mark" and thread
   if role == "begins" then
-    change(lane, time, "playing", thread and thread.name or "on", text)
+    change(told, lane, time, "playing", thread and thread.name or "on", text)
   elseif role == "stops" then
-    change(lane, time)
+    change(told, lane, time)
   else
-    local mark = { time = time, role = role, label = event.name, detail = text }
-    mark.role = role == "mark" and thread and "call" or role
-    table.insert(lane.marks, mark)
-    if thread and role ~= "mark" then
-      table.insert(thread.marks, mark)
+    add_mark(told, lane, time, is_call and "call" or role, event.name, text)
+    if thread and not is_call then
+      add_mark(told, thread, time, role, event.name, text)
     end
   end
 
-  local call = thread and told.returns[event.thread .. " " .. time]
+  local call = role == "refusal" and told.returns[thread] and told.returns[thread][time]
   if role == "fault" then
     event.text = ("%s: %s. %s"):format(lane.name, text, kind.doc)
-    table.insert(told.faults, event)
-    add_row(told, time, AFTER_CALLS, lane.name, "! " .. text)
-    if event.duration then
-      local from = time - event.duration * cycle_us
-      table.insert(
-        lane.spans,
-        { from = from, to = time, state = role, label = event.name, detail = text }
-      )
-    end
-  elseif role == "refusal" and call then
+    tell_fault(told, event, lane, text, cycle_us)
+  elseif call then
     call.text = call.text .. ", refused"
-  elseif role ~= "mark" or not thread then
+  elseif not is_call then
     add_row(told, time, role == "stops" and BEFORE_CALLS or AFTER_CALLS, lane.name, text)
   end
+end
+
+--- What happens outside the window matters only if it lasts into it.
+---@param told keyon.Telling
+---@param time number
+---@param role string
+---@param lane keyon.Lane
+---@return boolean
+local function matters(told, time, role, lane)
+  if time >= told.from and time <= told.to then
+    return told.parts.rows or told.parts.lanes or role == "fault"
+  end
+  local changes = (role == "begins" or role == "stops") and (time < told.from or lane.open ~= nil)
+  return told.parts.lanes == true and (changes or role == "fault")
 end
 
 ---@param told keyon.Telling
@@ -252,16 +306,19 @@ local function tell_device(told, watched)
         group = device.name,
         order = unit,
       })
-    tell_event(told, event, kinds[event.name], lanes[unit], cycle_us)
+    if matters(told, event.time, kinds[event.name].role, lanes[unit]) then
+      tell_event(told, event, kinds[event.name], lanes[unit], cycle_us)
+    end
   end
 end
 
 ---@param told keyon.Telling
-local function put_in_order(told)
+---@param now number
+local function put_in_order(told, now)
   local groups = { threads = 0 }
   for index, lane in ipairs(told.lanes) do
     groups[lane.group] = groups[lane.group] or index
-    change(lane, told.to)
+    change(told, lane, now)
   end
   table.sort(told.lanes, function(a, b)
     return groups[a.group] < groups[b.group] or a.group == b.group and a.order < b.order
@@ -272,29 +329,30 @@ local function put_in_order(told)
 end
 
 ---@param timeline keyon.Timeline
+---@param from number
+---@param to number
+---@param parts keyon.StoryParts
 ---@return keyon.Story
-function story.tell(timeline)
-  local records, threads = timeline.schedule:list()
+function story.tell(timeline, from, to, parts)
   ---@type keyon.Telling
   local told = {
-    from = timeline.from,
-    to = math.max(timeline.from, timeline.machine:now()),
+    from = from,
+    to = to,
+    parts = parts,
     lanes = {},
     rows = {},
     faults = {},
-    threads = { [0] = { name = "script" } },
+    threads = timeline.schedule:threads(),
     lane_of = {},
     namesakes = {},
     returns = {},
   }
-  for _, thread in ipairs(threads) do
-    told.threads[thread.id] = thread
-  end
-  tell_threads(told, records)
+  told.threads[0] = { name = "script" }
+  tell_threads(told, timeline.schedule)
   for _, watched in ipairs(timeline.watched) do
     tell_device(told, watched)
   end
-  put_in_order(told)
+  put_in_order(told, timeline.machine:now())
   return told
 end
 

@@ -28,12 +28,9 @@ end
 ---@param story keyon.Story
 ---@return string
 return function(story)
-  local rows, width = {}, #"who"
-  for _, row in ipairs(story.rows) do
-    if row.time >= story.from and row.time <= story.to then
-      rows[#rows + 1] = row
-      width = math.max(width, utf8.len(row.who) or #row.who)
-    end
+  local rows, width = story.rows, #"who"
+  for _, row in ipairs(rows) do
+    width = math.max(width, utf8.len(row.who) or #row.who)
   end
   local lines = {}
   local function add(time, who, text)
