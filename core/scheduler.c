@@ -47,47 +47,16 @@ static struct thread_queue *queue_of(struct scheduler *scheduler, const struct t
     return thread->state == THREAD_READY ? &scheduler->ready : &scheduler->waiting;
 }
 
-static struct thread *first_in(const struct thread_queue *queue)
-{
-    return queue->places.count ? queue->places.items[queue->places.count - 1].thread : NULL;
-}
-
-/* How many places are served after this one. */
-static size_t count_behind(const struct thread_queue *queue, struct thread_place place)
-{
-    size_t low = 0, high = queue->places.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        const struct thread_place other = queue->places.items[middle];
-        if (other.key > place.key || (other.key == place.key && other.ticket > place.ticket))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 void scheduler_enqueue(struct scheduler *scheduler, struct thread *thread)
 {
-    struct thread_queue *queue = queue_of(scheduler, thread);
     const uint64_t urgency = (int64_t)thread->priority - INT32_MIN;
     const uint64_t key = thread->state == THREAD_READY ? urgency : thread->wait.wake_at;
-    thread->place = (struct thread_place){ key, queue->tickets++, thread };
-    const size_t at = count_behind(queue, thread->place), ahead = queue->places.count - at;
-    struct thread_place *place = ARRAY_ADD(queue->places, 1) - ahead;
-    memmove(place + 1, place, ahead * sizeof *place);
-    *place = thread->place;
+    queue_add(queue_of(scheduler, thread), key, thread, &thread->slot);
 }
 
 static void take_out(struct scheduler *scheduler, const struct thread *thread)
 {
-    struct thread_queue *queue = queue_of(scheduler, thread);
-    if (thread != first_in(queue)) {
-        const size_t at = count_behind(queue, thread->place);
-        struct thread_place *place = queue->places.items + at;
-        memmove(place, place + 1, (queue->places.count - at - 1) * sizeof *place);
-    }
-    queue->places.count--;
+    queue_remove(queue_of(scheduler, thread), thread->slot);
 }
 
 static void add_ready(struct machine *machine, struct thread *thread)
@@ -193,6 +162,19 @@ static void cancel_call(const struct thread *thread, bool terminated)
     device->has.waiting->cancel(device->self, thread->id, terminated);
 }
 
+static struct thread *first_joiner(const struct scheduler *scheduler, uint32_t id)
+{
+    const struct thread_place *first = NULL;
+    for (size_t i = 0; i < scheduler->waiting.places.count; i++) {
+        const struct thread_place *place = &scheduler->waiting.places.items[i];
+        const struct wait *wait = &place->thread->wait;
+        if (wait->kind == WAIT_JOIN && wait->joined == id &&
+            (!first || is_served_before(place, first)))
+            first = place;
+    }
+    return first ? first->thread : NULL;
+}
+
 /* A thread that ends with dispatch disabled would otherwise stop all the others. */
 void scheduler_end(struct machine *machine, struct thread *thread, bool terminated)
 {
@@ -206,14 +188,8 @@ void scheduler_end(struct machine *machine, struct thread *thread, bool terminat
     if (scheduler->keeper == thread->id)
         scheduler_set_dispatch(machine, true);
     note(machine, terminated ? RECORD_TERMINATED : RECORD_ENDED, thread, NULL);
-
-    /* A join has no time limit, so all who join are at the queue's far end. */
-    const struct thread_place last_timed = { KEYON_NEVER - 1, UINT64_MAX };
-    for (size_t i = count_behind(&scheduler->waiting, last_timed); i-- > 0;) {
-        struct thread *other = scheduler->waiting.places.items[i].thread;
-        if (other->wait.kind == WAIT_JOIN && other->wait.joined == thread->id)
-            wake(machine, other);
-    }
+    for (struct thread *other; thread->is_joined && (other = first_joiner(scheduler, thread->id));)
+        wake(machine, other);
     if (thread != scheduler->current)
         free(thread);
 }
@@ -229,6 +205,8 @@ void scheduler_wait(struct machine *machine, const struct wait *wait)
 {
     struct scheduler *scheduler = &machine->scheduler;
     struct thread *thread = scheduler->current;
+    if (wait->kind == WAIT_JOIN)
+        scheduler_find(scheduler, wait->joined)->is_joined = true;
     scheduler->current = NULL;
     take_out(scheduler, thread);
     add_waiting(machine, thread, wait);
@@ -266,14 +244,14 @@ void scheduler_free(struct scheduler *scheduler)
 
 static uint64_t next_timeout(const struct scheduler *scheduler)
 {
-    const struct thread *first = first_in(&scheduler->waiting);
+    const struct thread *first = queue_first(&scheduler->waiting);
     return first ? first->wait.wake_at : KEYON_NEVER;
 }
 
 static void wake_timed_out(struct machine *machine)
 {
     while (next_timeout(&machine->scheduler) <= machine->now)
-        wake(machine, first_in(&machine->scheduler.waiting));
+        wake(machine, queue_first(&machine->scheduler.waiting));
 }
 
 /* Lets time pass until `until`, or until a thread may have been woken. At equal times the devices
@@ -293,7 +271,7 @@ static struct thread *most_urgent(const struct scheduler *scheduler)
 {
     if (scheduler->dispatch_disabled)
         return scheduler_find(scheduler, scheduler->keeper);
-    return first_in(&scheduler->ready);
+    return queue_first(&scheduler->ready);
 }
 
 static bool pay(struct machine *machine, struct thread *thread)

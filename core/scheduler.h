@@ -7,6 +7,7 @@
 #define KEYON_SCHEDULER_H
 
 #include "device.h"
+#include "scheduler_queue.h"
 #include "support/state.h"
 
 enum { MAX_LIVE_THREADS = 4096, MAX_THREAD_NAME = 63, RECORD_ARGUMENTS = 6 };
@@ -27,18 +28,6 @@ struct wait {
     bool released;
 };
 
-/* A queue serves the lowest key first, and equal keys in the order of their tickets. */
-struct thread_place {
-    uint64_t key, ticket;
-    struct thread *thread;
-};
-
-/* The first to be served is the last item. */
-struct thread_queue {
-    ARRAY(struct thread_place) places;
-    uint64_t tickets;
-};
-
 struct thread {
     uint32_t id; /* from 1; never used twice */
     char name[MAX_THREAD_NAME + 1];
@@ -46,10 +35,11 @@ struct thread {
     uint32_t state; /* enum thread_state */
     uint64_t owed;  /* CPU time to spend before the body goes on */
     struct wait wait;
+    bool is_joined;  /* false only if nobody waits for its end */
     bool has_result; /* the call that it is paying for gave this integer */
     int64_t result;
-    struct thread_place place; /* among those that are ready, or those that wait */
-    void *body;                /* null after a load, until a script gives it one */
+    size_t slot; /* among those that are ready, or those that wait */
+    void *body;  /* null after a load, until a script gives it one */
 };
 
 enum record_kind {
@@ -79,6 +69,7 @@ struct record {
 struct scheduler {
     ARRAY(struct thread *) live; /* by rising id */
     uint32_t last_id;
+    uint32_t last_loaded_id;     /* later threads have had a body from their start */
     struct thread_queue ready;   /* by priority; the current thread is among them */
     struct thread_queue waiting; /* by wake_at */
     struct thread *current;      /* has the CPU; null outside a run. It may just have ended. */

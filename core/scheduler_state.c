@@ -52,20 +52,21 @@ static void walk_thread(struct state *state, struct thread *thread, const struct
 static void walk_queue(struct state *state, struct scheduler *scheduler, enum thread_state which,
                        const struct machine *machine)
 {
-    const struct thread_queue *queue =
-        which == THREAD_READY ? &scheduler->ready : &scheduler->waiting;
-    for (size_t left = queue->places.count; !state->failed;) {
-        bool more = left > 0;
+    struct thread_queue *queue = which == THREAD_READY ? &scheduler->ready : &scheduler->waiting;
+    queue_sort(queue);
+    for (size_t at = 0; !state->failed; at++) {
+        bool more = at < queue->places.count;
         state_bool(state, &more);
-        state_require(state, !more || scheduler->live.count < MAX_LIVE_THREADS, "thread count");
         if (!more || state->failed)
             return;
         if (!state->loading) {
-            walk_thread(state, queue->places.items[--left].thread, machine);
+            walk_thread(state, queue->places.items[at].thread, machine);
             continue;
         }
+        state_require(state, scheduler->live.count < MAX_LIVE_THREADS, "thread count");
         struct thread *thread = *ARRAY_ADD(scheduler->live, 1) = allocate(sizeof *thread);
         thread->state = which;
+        thread->is_joined = true;
         walk_thread(state, thread, machine);
         scheduler_enqueue(scheduler, thread);
     }
@@ -81,6 +82,8 @@ void scheduler_walk(struct state *state, struct scheduler *scheduler, const stru
 {
     state_begin(state, "threads", 1);
     STATE_FIELD(state, scheduler->last_id);
+    if (state->loading)
+        scheduler->last_loaded_id = scheduler->last_id;
     state_bool(state, &scheduler->dispatch_disabled);
     STATE_FIELD(state, scheduler->keeper);
     walk_queue(state, scheduler, THREAD_READY, machine);

@@ -320,6 +320,8 @@ static struct thread *find_bodiless(const struct scheduler *scheduler, const cha
 {
     for (size_t i = 0; i < scheduler->live.count; i++) {
         struct thread *thread = scheduler->live.items[i];
+        if (thread->id > scheduler->last_loaded_id)
+            break;
         if (!thread->body && strcmp(thread->name, name) == 0)
             return thread;
     }
