@@ -100,6 +100,29 @@ describe("a timeline", function()
     assert.is_nil(record():svg({ to = 9000 }):find("channel 3: underrun"))
   end)
 
+  it("shows all of a bar that reaches into its window", function()
+    local picture = record():svg({ from = 12000, to = 13000 })
+    support.contains(picture, "<title>running, 6002.0 to 16002.0 us")
+    support.contains(picture, "<title>fault, 11612.0 to 16002.0 us")
+    assert.is_nil(picture:find("<title>parked"))
+  end)
+
+  it("refuses a window that is not two times", function()
+    local timeline = record()
+    for _, window in ipairs({ 5, { start = 1 }, { to = "1" }, { to = math.huge }, { to = 0 / 0 } }) do
+      support.contains(select(2, pcall(timeline.svg, timeline, window)), "takes `from` and `to`")
+    end
+  end)
+
+  it("ends the bar of a buffer that a null one-shot stops", function()
+    local machine = keyon.machine(QUIET)
+    local audio, timeline = machine:add("psp_sceaudio"), machine:timeline()
+    audio:sceAudioOneshotOutput(5, 1000, 0, U, U, machine:buffer(4000))
+    audio:sceAudioOneshotOutput(5, 1000, 0, U, U, nil)
+    machine:burn(5000)
+    support.contains(timeline:svg(), "<title>playing, 0.0 to 110.0 us")
+  end)
+
   it("lists its diagnostics", function()
     local faults = record():diagnostics()
     assert.are.same({ 1, "underrun", 3 }, { #faults, faults[1].name, faults[1].unit })

@@ -1,4 +1,5 @@
 -- The logs here are made up, in the forms that PPSSPP prints.
+local keyon = require("keyon")
 local log = require("keyon.plugins.psp_sceaudio.ppsspp_log")
 local replay = require("keyon.plugins.psp_sceaudio.ppsspp_replay")
 local support = require("support.init")
@@ -48,6 +49,51 @@ local QUEUED = switch(1, 1000)
   .. switch(272, 20)
   .. switch(1, 200000)
   .. call("movie", "00000000=sceAudioOutput2Release()")
+
+-- What an emulator with no faults would log: each thread has an output of its own, and one watches.
+local function faultless_log(seed)
+  math.randomseed(seed)
+  local machine <close> = keyon.machine({ quiet = true })
+  local audio, lines, running, switched_at = machine:add("psp_sceaudio"), {}, nil, 0
+  local function switch_to(id)
+    local now = math.floor(machine:now())
+    lines[#lines + 1] = id ~= running and switch(id, now - switched_at) or nil
+    running, switched_at = id, id ~= running and now or switched_at
+  end
+  local function make(thread, name, format, ...)
+    switch_to(thread.id)
+    machine:burn(math.random(400))
+    switch_to(thread.id)
+    local line = #lines + 1
+    lines[line] = ""
+    local result = audio[name](audio, ...)
+    local shown = (name:find("Rest") and "%d" or "%08x"):format(result)
+    lines[line] = call(thread.name, ("%s=%s(%s)"):format(shown, name, format:format(...)))
+    if result >= 0x80000000 or name:find("Rest") then
+      machine:delay(math.random(3000))
+    end
+  end
+  for channel, name in ipairs({ "sceAudioOutput", "sceAudioOutputBlocking", "watch", "SRC" }) do
+    machine:thread(name, { priority = math.random(4), start = math.random(5000) }, function(thread)
+      if name == "SRC" then
+        make(thread, "sceAudioOutput2Reserve", "%d", 500)
+      else
+        make(thread, "sceAudioChReserve", "%d, %d, %d", channel, 128 << math.random(3), 0)
+      end
+      for _ = 1, 60 do
+        if name == "SRC" then
+          make(thread, "sceAudioOutput2OutputBlocking", "%08x, %08x", 0x8000, 0x08800000)
+        elseif name == "watch" then
+          make(thread, "sceAudioGetChannelRestLen", "%d", math.random(2))
+        else
+          make(thread, name, "%d, %08x, %08x", channel, 0x8000, 0x08800000)
+        end
+      end
+    end)
+  end
+  machine:run()
+  return table.concat(lines)
+end
 
 describe("a PPSSPP log", function()
   it("is read in each form that builds and outputs give", function()
@@ -101,9 +147,28 @@ describe("a PPSSPP log", function()
 
   it("with thread switches shows the call that a console refuses", function()
     assert.are.equal("6:80260002 =5 ?0", (verdict(QUEUED)))
+    assert.are.equal("8:80260002 =7 ?1", (verdict(support.read("tests/psp_sceaudio/movie.log"))))
   end)
 
-  it("without them only warns of the two threads", function()
+  it("of a faultless emulator has no differences, though its times are rough", function()
+    for seed = 1, 40 do
+      local replayed = replay.run(log.parse(faultless_log(seed)))
+      assert.are.same({}, replayed.differences)
+      assert.is_true(replayed.agreed > replayed.calls * 0.8)
+    end
+  end)
+
+  it("may give a reason for an error, with or without its code", function()
+    local text = calls(
+      "sceAudioOutput(00000002, 00008000, 09f2dd40) - channel not reserved",
+      "80260001 = sceAudioOutputPanned(00000002, 00008000, 09f2dd40)",
+      "sceAudioChangeChannelVolume(00000001, 00008000, 00008000) - channel not reserved",
+      "sceVaudioChReserve(1000, 44100, 2) - invalid sample count"
+    )
+    assert.are.equal("3:00000000 =2 ?0", (verdict(text)))
+  end)
+
+  it("without thread switches only warns of the two threads", function()
     local text, notes = verdict((QUEUED:gsub("[^\n]*Context[^\n]*", "")))
     assert.are.equal(" =6 ?0", text)
     support.contains(notes[1], 'threads "movie" and "Sound effect" both write to SRC channel')
@@ -112,7 +177,7 @@ describe("a PPSSPP log", function()
   it("may have made a call at any time before the next switch", function()
     local start = switch(1, 0)
       .. calls("00000000=sceAudioOutput2Reserve(1024)", OUTPUT, "00000000=sceAudioOutput2Release()")
-    assert.are.equal("4:80268002 =2 ?0", (verdict(start .. switch(2, 22000))))
+    assert.are.equal("4:80268002 =2 ?0", (verdict(start .. switch(2, 20000))))
     assert.are.equal(" =3 ?0", (verdict(start .. switch(2, 24000))))
   end)
 

@@ -45,6 +45,47 @@ describe("guest threads", function()
     assert_log("t2@100 t4@200 t1@300 t3@400")
   end)
 
+  it("keep that order by the hundred, through waits, terminations and a saved state", function()
+    math.randomseed(5)
+    local threads, expected = {}, {}
+    for index = 1, 500 do
+      local settings = { priority = math.random(5), start = math.random(0, 4) * 10 }
+      threads[index] = machine:thread(tostring(index), settings, print)
+      expected[index] = { index = index, key = settings.start * 10 + settings.priority }
+    end
+    for _ = 1, 200 do
+      threads[table.remove(expected, math.random(#expected)).index]:terminate()
+    end
+    assert(machine:load(machine:save()))
+    table.sort(expected, function(a, b)
+      return a.key < b.key or a.key == b.key and a.index < b.index
+    end)
+    for at, item in ipairs(expected) do
+      expected[at] = ("%d@%d"):format(item.index, item.key // 100 * 10)
+      machine:thread(tostring(item.index), function(self)
+        note(self.name)
+      end)
+    end
+    assert_log(table.concat(expected, " "))
+  end)
+
+  it("are woken from a join in the order in which they joined, after a load too", function()
+    local awaited = machine:thread("awaited", { start = 100 }, print)
+    for index, start in ipairs({ 3, 1, 4, 2 }) do
+      machine:thread("t" .. index, { start = start }, function()
+        awaited:join()
+      end)
+    end
+    machine:run({ limit = 50 })
+    assert(machine:load(machine:save()))
+    for _, name in ipairs({ "awaited", "t1", "t2", "t3", "t4" }) do
+      machine:thread(name, function()
+        note(name)
+      end)
+    end
+    assert_log("awaited@100 t2@100 t4@100 t1@100 t3@100")
+  end)
+
   it("are preempted in a burn, keep their place, and then owe the rest", function()
     for _, name in ipairs({ "first", "second" }) do
       thread(name, 20, function()
@@ -396,6 +437,14 @@ describe("a machine saved with live threads", function()
       assert.are.same(carry_on(first, first_audio), carry_on(second, second_audio))
       assert.are.same(log, second_log)
     end
+  end)
+
+  it("is reached through buffers that are made alike before the load", function()
+    local first, second = new_machine(), new_machine()
+    first:buffer(16):write(4, "kept")
+    local buffer = second:buffer(16)
+    assert(second:load(first:save()))
+    assert.are.equal("kept", buffer:read(4, 4))
   end)
 
   it("names a thread that has none, and disowns the threads that it replaced", function()

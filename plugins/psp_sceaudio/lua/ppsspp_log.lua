@@ -1,5 +1,6 @@
 --- Reads the audio calls out of a PPSSPP debug log, in the forms of old and new builds.
 local files = require("keyon.files")
+local trim = require("keyon.text").trim
 
 local log = {}
 
@@ -67,6 +68,9 @@ log.ERRORS = {
   RELEASE_WAIT = 0x800201aa,
 }
 
+--- The result of a call that is logged with a reason for its failure, but with no code.
+log.REFUSED = 0xffffffff
+
 --- No line of interest is nearly as long, and patterns are slow on very long ones.
 local LONGEST_LINE = 600
 
@@ -93,7 +97,9 @@ end
 ---@return boolean readable
 local function read_values(call, before, list)
   local format = FORMATS[call.name]
-  local word, gap = before:match("([%w_-]+)(%s*)=%s*$")
+  -- Backwards, since a pattern can be anchored only at its start.
+  local gap, word = before:reverse():match("^%s*=(%s*)([%w_-]+)")
+  word = word and word:reverse()
   local is_old = gap ~= "" and not call.name:find("^sceVaudio")
   if word then
     call.result = log.ERRORS[word:gsub("^SCE_KERNEL_ERROR_", ""):gsub("^SCE_ERROR_", "")]
@@ -116,8 +122,7 @@ end
 ---@param line string
 ---@return string
 local function thread_name(line)
-  local name = line:match("%d+:%d+:%d+%s(.-)%s%u%[[%w_]+%]:") or ""
-  name = name:match("^%s*(.-)%s*$")
+  local name = trim(line:match("%d+:%d+:%d+%s(.-)%s%u%[[%w_]+%]:") or "")
   return (name == "" or name:find("%.%a+:%d+$")) and "(no thread)" or name
 end
 
@@ -132,17 +137,20 @@ local function read_call(found, number, line)
     found.unreadable[#found.unreadable + 1] = FORMATS[cut_short] and number or nil
     return nil
   end
-  -- Old builds explain an error on a line of its own, with no arguments.
-  local before = line:sub(1, at - 1)
-  if
-    not FORMATS[name] or list == "" and line:find("^%s*%-", after) and not before:find("=%s*$")
-  then
+  local before, has_reason = line:sub(1, at - 1), line:find("^%s*%-", after)
+  -- Old builds may explain an error on a line of its own, with no arguments.
+  if not FORMATS[name] or has_reason and list == "" and not before:find("=%s*$") then
     return nil
+  end
+  -- Some of them log sceAudioOutput under this name.
+  if name == "sceAudioOutputPanned" and list:find("^[^,]*,[^,]*,[^,]*$") then
+    name = "sceAudioOutput"
   end
   local thread = thread_name(before)
   local call = { line = number, thread = thread, thread_key = thread, name = name, arguments = {} }
   call.text = ("%s(%s)"):format(name, (list:gsub("%s+", " "):lower()))
   if read_values(call, before, list) then
+    call.result = call.result or has_reason and log.REFUSED
     return call
   end
   table.insert(found.unreadable, number)
@@ -170,7 +178,10 @@ function log.parse(text)
       local call = read_call(found, number, (line:gsub("\27%[[%d;]*m", "")))
       if call then
         call.earliest, call.thread_key = now, thread_id or call.thread_key
-        calls[#calls + 1] = call
+        -- Old builds follow a reason with the same call and its code.
+        local last = calls[#calls]
+        local is_code = last and last.result == log.REFUSED and last.text == call.text
+        calls[#calls + (is_code and call.result and call.result ~= log.REFUSED and 0 or 1)] = call
       end
     end
   end

@@ -1,7 +1,7 @@
 --- Replays the calls of a PPSSPP log against the driver, and finds results that differ.
 ---
 --- Calls are always made in the log's order. Where the log has thread switches, they give the
---- times. Elsewhere all sound is left to finish between calls, and a result that depends on time is
+--- times, to within DOUBT_US. Elsewhere all sound is left to finish between calls, and a result that depends on time is
 --- not judged.
 local keyon = require("keyon")
 local log = require("keyon.plugins.psp_sceaudio.ppsspp_log")
@@ -26,6 +26,8 @@ local replay = {}
 ---@field conductor keyon.Thread
 ---@field awaited? keyon.Attempt
 ---@field latest table<string|integer, keyon.Attempt> of each thread
+---@field events keyon.EventLog
+---@field finished table<integer, number> when each unit last spent a buffer
 ---@field lag number how far the replay's clock is ahead of the log's
 ---@field known table<integer, true> units that the log has reserved or released
 ---@field began_late? boolean false once the log has shown a reserve first
@@ -39,6 +41,11 @@ local replay = {}
 local BUSY, SRC_IN_USE = log.ERRORS.AUDIO_CHANNEL_BUSY, log.ERRORS.AUDIO_CHANNEL_ALREADY_RESERVED
 local CANNOT_WAIT, IN_INTERRUPT = log.ERRORS.CAN_NOT_WAIT, log.ERRORS.ILLEGAL_CONTEXT
 local SRC_UNIT, BLOCK_FRAMES, RETRY_US = 8, 64, 250
+
+--- How far a buffer's end in the replay may be from a console's. The log tells neither the mixer's
+--- phase nor which of two passes a buffer has caught.
+local DOUBT_BLOCKS = 2
+local DOUBT_US = DOUBT_BLOCKS * BLOCK_FRAMES * 1e6 / 44100
 
 --- Two of the longest buffers play in less.
 local QUIET_US = 4000000
@@ -86,13 +93,24 @@ local function depends_on_time(call, console)
     or is_success(call.result) and is_passing_refusal(call, console)
 end
 
---- A mixer channel's rest moves a block at a time, at a phase that the log does not tell.
 ---@param call keyon.LoggedCall
 ---@param console integer
 ---@return boolean
 local function agrees(call, console)
+  if call.result == log.REFUSED then
+    return not is_success(console)
+  end
   local is_rest = call.name:find("ChannelRest") and is_success(console)
-  return math.abs(console - call.result) <= (is_rest and BLOCK_FRAMES or 0)
+  return math.abs(console - call.result) <= (is_rest and DOUBT_BLOCKS * BLOCK_FRAMES or 0)
+end
+
+--- Whether the call's channel has spent a buffer so lately that a console may still hold it.
+---@param self keyon.Replay
+---@param call keyon.LoggedCall
+---@return boolean
+local function is_in_doubt(self, call)
+  local finished = self.finished[unit_of(call)]
+  return finished ~= nil and self.machine:now() - finished <= DOUBT_US
 end
 
 ---@param self keyon.Replay
@@ -104,6 +122,8 @@ local function judge(self, call, console)
     self.unjudged = self.unjudged + 1
   elseif console and agrees(call, console) then
     self.agreed = self.agreed + 1
+  elseif timely and call.name:find("Rest") and is_in_doubt(self, call) then
+    self.unjudged = self.unjudged + 1
   else
     table.insert(self.differences, { call = call, console = console, depends_on_time = timely })
   end
@@ -123,7 +143,7 @@ end
 ---@return integer
 local function make_in_time(self, call)
   local machine = self.machine
-  local latest = call.earliest and call.latest and call.latest + self.lag or 0
+  local latest = call.earliest and call.latest and call.latest + self.lag + DOUBT_US or 0
   latest = math.min(latest, machine:now() + QUIET_US)
   local result = make(self, call)
   while
@@ -134,6 +154,7 @@ local function make_in_time(self, call)
     and result > call.result
   do
     machine:burn(math.min(RETRY_US, latest - machine:now()))
+    coroutine.yield()
     result = make(self, call)
   end
   return result
@@ -288,6 +309,11 @@ local function conduct(self, call)
   if call.earliest then
     wait_for_turn(self, call)
   end
+  for _, event in ipairs(self.events:take()) do
+    if event.name == "finish" then
+      self.finished[event.unit] = event.time
+    end
+  end
   if unit then
     assume_reserved(self, call, unit)
     watch_writers(self, call, unit)
@@ -295,6 +321,9 @@ local function conduct(self, call)
   if call.result == CANNOT_WAIT or call.result == IN_INTERRUPT then
     -- The log tells a call's context only through these two results.
     self.machine:interrupt(make, self, call)
+    self.unjudged = self.unjudged + 1
+  elseif call.earliest and is_passing_refusal(call, call.result) and is_in_doubt(self, call) then
+    -- If it were accepted, the replay would be a buffer ahead of the log from here on.
     self.unjudged = self.unjudged + 1
   elseif call.earliest then
     self.latest[call.thread_key] = start(self, call)
@@ -313,6 +342,7 @@ function replay.run(found, sdk_version)
   local audio = machine:add("psp_sceaudio", { sdk_version = sdk_version or 0x02000000 })
   local self = { differences = {}, calls = #found.calls, agreed = 0, unjudged = 0, notes = {} }
   self.machine, self.audio, self.lag = machine, audio, 0
+  self.events, self.finished = machine:events(audio), {}
   self.latest, self.known, self.writers = {}, {}, {}
   self.conductor = machine:thread("conductor", { priority = 2 }, function()
     for _, call in ipairs(found.calls) do
@@ -338,6 +368,9 @@ function replay.describe(result)
     if code == result then
       return ("%08x (%s)"):format(result, name)
     end
+  end
+  if result == log.REFUSED then
+    return "an error"
   end
   return result and ("%08x"):format(result) or "no return"
 end
