@@ -19,24 +19,43 @@ local function checker_for(path)
   end
 end
 
+--- Says which of a chip's vectors are run, and how to get the rest.
+---@param name string
+---@param chip keyon.Chip
+---@param options keyon.Options
+---@return string
+local function note_on_vectors(name, chip, options)
+  local folder = chip.vectors(options)
+  local note = ("these were the vectors in %s/%s"):format(name, folder)
+  for _, option in ipairs(assert(plugins.class(name)).options) do
+    for value in (option.choices or ""):gmatch("[^|]+") do
+      if chip.vectors(setmetatable({ [option.name] = value }, { __index = options })) ~= folder then
+        note = ("%s; --set %s.%s=%s picks others"):format(note, name, option.name, value)
+      end
+    end
+  end
+  return note
+end
+
 --- The folders of vectors that ship with the plugins. Where the choices name some of those
 --- plugins, it is only theirs, and of a chip's only those of the chosen model.
 ---@param choices? keyon.Choices
----@return string[]
+---@return string[] folders
+---@return string[] notes
 function check.shipped(choices)
-  local all, chosen = {}, {}
+  local all, chosen, notes = {}, {}, {}
   for _, name in ipairs(plugins.names()) do
     local folder = plugins.folder(name)
     if folder and files.kind(folder .. "/vectors") then
       all[#all + 1] = folder .. "/vectors"
       if choices and (choices.use[name] or choices.set[name]) then
-        local chip = plugins.chip(name)
-        chosen[#chosen + 1] = all[#all]
-          .. (chip and "/" .. chip.vectors(choices.set[name] or {}) or "")
+        local chip, options = plugins.chip(name), choices.set[name] or {}
+        chosen[#chosen + 1] = all[#all] .. (chip and "/" .. chip.vectors(options) or "")
+        notes[#notes + 1] = chip and note_on_vectors(name, chip, options)
       end
     end
   end
-  return #chosen > 0 and chosen or all
+  return #chosen > 0 and chosen or all, notes
 end
 
 local MAX_DEPTH = 32

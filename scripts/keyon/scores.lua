@@ -26,30 +26,39 @@ local function feature_of(result)
   end
 end
 
---- Runs a trace that a stand-in failed beside the stock device, to see where the two have parted
---- by its first mismatch.
+---@class keyon.Explanation
+---@field place? string where the two had parted by the first mismatch, in words
+---@field feature? string in which that was
+---@field error_db? number the RMS error over the whole trace, against the stock device's sound
+
+--- Runs a trace that a stand-in did not pass beside the stock device.
 ---@param result keyon.CheckResult
----@return string? place in words
----@return string? feature
+---@return keyon.Explanation
 function scores.explain(result)
   local machines = require("keyon.machine")
-  local choices = machines.overrides
-  if not result.verdict or not choices.use[result.interface] then
-    return nil
+  local choices, explanation = machines.overrides, {}
+  if result.status == "passed" or not result.verdict or not choices.use[result.interface] then
+    return explanation
   end
   machines.overrides = { use = {}, set = {} }
-  local ran, difference = pcall(function()
+  local ran, fault = pcall(function()
+    local diff = require("keyon.diff")
     local input = require("keyon.source").open(result.name, {})
     local stock = { input = input, set = machines.inherit({ use = {}, set = {} }, choices.set).set }
     local stand_in = { input = input, set = choices.set, use = choices.use }
+    local total = diff.measure(stock, stand_in)
+    if total.first and total.signal_energy > 0 then
+      explanation.error_db = 10 * math.log(total.error_energy / total.signal_energy, 10)
+    end
     local options = { first_only = true, frames = result.verdict.frame }
-    return require("keyon.diff").compare(stock, stand_in, options)
+    local difference = result.status == "failed" and diff.compare(stock, stand_in, options)
+    if difference and not difference.same then
+      explanation.place = require("keyon.diff.report").beginning(difference)
+      explanation.feature = difference.feature
+    end
   end)
   machines.overrides = choices
-  if not ran or difference.same then
-    return nil
-  end
-  return require("keyon.diff.report").beginning(difference), difference.feature
+  return ran and explanation or { place = fault }
 end
 
 ---@class keyon.Tally
@@ -58,6 +67,7 @@ end
 ---@field unsupported integer
 ---@field checks table<string, integer>
 ---@field failures table<string, integer>
+---@field error_db? number the worst
 
 ---@class keyon.Scores
 ---@field interfaces string[]
@@ -67,8 +77,8 @@ local Scores = {}
 Scores.__index = Scores
 
 ---@param result keyon.CheckResult
----@param cause? string the feature in which its failure starts, if that is known
-function Scores:add(result, cause)
+---@param explanation keyon.Explanation
+function Scores:add(result, explanation)
   local feature, interface = feature_of(result), result.interface
   if not feature or not interface then
     return
@@ -84,6 +94,8 @@ function Scores:add(result, cause)
       tally[part][command] = (tally[part][command] or 0) + count
     end
   end
+  local cause, error_db = explanation.feature, explanation.error_db
+  tally.error_db = error_db and math.max(error_db, tally.error_db or error_db) or tally.error_db
   if cause then
     self.causes[cause] = (self.causes[cause] or 0) + 1
   end
@@ -110,6 +122,7 @@ local function row_of(name, tally)
     row[#row + 1] = fraction(checks - failures, checks)
   end
   row[#row + 1] = tally.unsupported > 0 and tostring(tally.unsupported) or "-"
+  row[#row + 1] = tally.error_db and ("%d dB"):format(math.floor(tally.error_db + 0.5)) or "-"
   return row
 end
 
@@ -131,13 +144,14 @@ end
 --- A table for each chip: the vectors and the single checks that passed, out of those run.
 ---@return string[] lines
 function Scores:lines()
-  local layout, lines = "%-18s %8s %11s %11s %8s %11s %12s", {}
+  local layout, lines = "%-18s %8s %11s %11s %8s %11s %12s %12s", {}
   for _, interface in ipairs(self.interfaces) do
     local heading = { interface, "vectors" }
     for _, column in ipairs(COLUMNS) do
       heading[#heading + 1] = column[1]
     end
     heading[#heading + 1] = "unsupported"
+    heading[#heading + 1] = "worst error"
     lines[#lines + 1] = layout:format(table.unpack(heading))
     for _, feature in ipairs(assert(plugins.chip(interface)).features) do
       local tally = self.tallies[interface][feature.name]

@@ -176,11 +176,18 @@ end
 ---@param list keyon.Source[]
 ---@return keyon.Source[]
 function sources.level(list)
-  local without, levelled = {}, {}
+  local lacks, all, levelled = {}, {}, {}
   for index, source in ipairs(list) do
-    if source.input.trace then
-      local player <close> = sources.play(source)
-      table.move(player.lacks, 1, #player.lacks, #without + 1, without)
+    local player <close> = source.input.trace and sources.play(source)
+    lacks[index] = {}
+    for _, lack in ipairs(player and player.lacks or {}) do
+      lacks[index][lack], all[lack] = true, true
+    end
+  end
+  for index, source in ipairs(list) do
+    local without = {}
+    for lack in pairs(all) do
+      without[#without + 1] = not lacks[index][lack] and lack or nil
     end
     levelled[index] =
       { input = source.input, use = source.use, set = source.set, without = without }

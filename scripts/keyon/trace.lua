@@ -195,7 +195,7 @@ end
 ---@param machine keyon.Machine
 ---@param path string for messages
 ---@param trace keyon.Trace
----@param without? string[] what to leave out, even if the device has it
+---@param without? string[] what to leave out with no warning, though the device has it
 ---@return keyon.Device? device
 ---@return string[]|string|nil lacks_or_message
 function traces.play(machine, path, trace, without)
@@ -207,11 +207,14 @@ function traces.play(machine, path, trace, without)
   if not lacks then
     return nil, located(path, fault)
   end
+  local unwanted = {}
+  for _, lack in ipairs(without or {}) do
+    unwanted[lack] = true
+  end
   for _, lack in ipairs(lacks) do
-    if NEEDS[lack].heard then
-      machine:warn(
-        ("a plugin lacks %s, so the trace's lines for that are left out"):format(NEEDS[lack][1])
-      )
+    if NEEDS[lack].heard and not unwanted[lack] then
+      local warning = "%s lacks %s, so the trace's lines for that are left out"
+      machine:warn(warning:format(device.name, NEEDS[lack][1]))
     end
   end
   return device, lacks

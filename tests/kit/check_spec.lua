@@ -8,7 +8,8 @@ describe("keyon check with a stand-in", function()
     local console = expect(with_fault("none", "all", "check", "-v"), 0, "69 passed, 0 failed")
     assert.is_nil(console:find("/mednafen/"))
     local other = with_fault("none", "all", "check", "-v", "--set=psx_spu.model=mednafen")
-    assert.is_nil(expect(other, 0, "69 passed, 0 failed"):find("/console/"))
+    local hint = "in psx_spu/mednafen; --set psx_spu.model=console picks others\n"
+    assert.is_nil(expect(other, 0, "69 passed, 0 failed", hint):find("/console/"))
   end)
 
   it("scores every shipped vector under some feature", function()
@@ -32,6 +33,20 @@ describe("keyon check with a stand-in", function()
       assert.truthy(text:find("\ntransfers +1/1"))
     end)
   end
+
+  it("explains a mismatch by what came before it, though that has healed since", function()
+    local ended = with_fault("sweep", "all", "check", helpers.vectors .. "mixed_06.trace")
+    expect(ended, 1, "at frame 1958, ram", "voice 7 control_left differs after 1479 frames")
+  end)
+
+  it("gives the size of the error, and still checks all but the audio of a float chip", function()
+    local silent = support.keyon("check", "--use", "psx_spu=" .. helpers.template).stdout
+    assert.truthy(silent:find("\npitch +0/2 [^\n]* 0 dB\n"))
+    local path = helpers.vectors .. "sweep_main.trace"
+    local ended = support.keyon("check", "--use=psx_spu=psx_spu_hifi", path)
+    local text = expect(ended, 0, "lacks 16-bit output", "1 unsupported")
+    assert.truthy(text:find("\nsweeps +%- +%- +(%d+)/%1 [^\n]* %-%d+ dB\n"))
+  end)
 
   it("names them from registers and RAM alone", function()
     assert.truthy(with_fault("noise", "least", "check").stdout:find("\nnoise +0/2"))

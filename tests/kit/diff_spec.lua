@@ -122,6 +122,14 @@ describe("keyon diff", function()
       end
     end)
 
+    it("names the plugin that lacks something", function()
+      local ended = with_fault("none", "least", "diff", "--random=1", "--seconds=1")
+      expect(ended, 0, "faulty_spu lacks an audio input")
+      assert.is_nil(ended.stderr:find("psx_spu lacks"))
+      ended = with_fault("none", "least", "diff", helpers.demo, "--events")
+      expect(ended, 1, "faulty_spu lacks the extension keyon.events/1")
+    end)
+
     it("leaves out what is ignored", function()
       local result = random("sweep", "all", "--ignore=control_left", "--ignore=control_right")
       assert.equal("volume_left", result.state.findings[1].field)
@@ -134,6 +142,7 @@ describe("keyon diff", function()
         1,
         "B: " .. helpers.demo .. " with psx_spu.model=mednafen",
         "(KON 0-15)",
+        "stems that differ in it: channel0",
         ", envelopes"
       )
     end)

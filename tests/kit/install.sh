@@ -64,11 +64,44 @@ install_and_use() (
   mv "$prefix" "$work/$1-prefix"
 )
 
+# run_example CORE PROGRAM
+run_example() {
+  case $1 in
+    keyon-libsnd) quietly "$2" "$root"/plugins/libsnd/demo/demo.{seq,vab} sound.raw ;;
+    keyon-gba_m4a) quietly "$2" "$root/plugins/gba_m4a/vectors/focus.gba" 1 1 sound.raw ;;
+    *) quietly "$2" ;;
+  esac
+}
+
+# Each installed header alone, a program that uses every core, and a plugin.
+build_as_cxx() {
+  local compiler standard header flags libraries strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+  read -ra flags < <(pkg-config --cflags keyon)
+  read -ra libraries < <(pkg-config --libs "${cores[@]}")
+  printf 'device counter\nrun 3\n' >counter.trace
+  for compiler in g++ clang++; do
+    for standard in c++11 c++20; do
+      for header in "$(pkg-config --variable includedir keyon)"/keyon/*.h; do
+        quietly "$compiler" -std="$standard" "${strict[@]}" "${flags[@]}" -fsyntax-only -x c++ - \
+          <<<"#include <keyon/${header##*/}>"
+      done
+    done
+    quietly "$compiler" -std=c++11 "${strict[@]}" "${flags[@]}" "$root/tests/kit/cores.cpp" "${libraries[@]}" -o cores
+    quietly ./cores
+    quietly "$compiler" -std=c++17 "${strict[@]}" "${flags[@]}" -shared -fPIC -fvisibility=hidden \
+      "$root/tests/kit/counter.cpp" -o counter.so
+    expect "the same for all 3 frames" keyon diff counter.trace --against counter=./counter.so --use counter=./counter.so
+  done
+  echo "the headers, the cores and a plugin work from C++"
+}
+
 # build_against PREFIX: the template plugin both ways, and each core's example both ways.
 build_against() (
   PKG_CONFIG_PATH=$(dirname "$(find "$1" -name keyon.pc)")
   export PKG_CONFIG_PATH PATH="$1/bin:$PATH"
-  local flags example
+  LD_LIBRARY_PATH=$(pkg-config --variable libdir keyon-psx_spu)
+  export LD_LIBRARY_PATH
+  local flags core
   cp -r "$1/share/keyon/template" mine
   read -ra flags < <(pkg-config --cflags keyon)
   quietly cc -O2 -shared -fPIC "${flags[@]}" mine/my_spu.c -o my_spu.so
@@ -77,13 +110,18 @@ build_against() (
   quietly ninja -C mine/build
   expect "Failures start in" keyon check --use psx_spu=mine/build/my_spu.so
 
-  for example in examples/*.c; do
-    read -ra flags < <(pkg-config --cflags --libs "${cores[@]}")
-    quietly cc "$example" "${flags[@]}" -lm -o shared
-    read -ra flags < <(pkg-config --static --cflags --libs "${cores[@]}")
-    quietly cc -static "$example" "${flags[@]}" -lm -o static
+  for core in "${cores[@]}"; do
+    local packages=("$core")
+    [[ $core != keyon-libsnd ]] || packages+=(keyon-psx_spu)
+    read -ra flags < <(pkg-config --cflags --libs "${packages[@]}")
+    quietly cc "examples/$core.c" "${flags[@]}" -o shared
+    run_example "$core" ./shared
+    read -ra flags < <(pkg-config --static --cflags --libs "${packages[@]}")
+    quietly cc -static "examples/$core.c" "${flags[@]}" -o static
+    run_example "$core" ./static
   done
-  echo "the template and ${#cores[@]} cores build against the installed files"
+  echo "the template and ${#cores[@]} examples build against the installed files, and run"
+  build_as_cxx
 )
 
 # No library can be found, and keyon is given no option.
@@ -94,16 +132,17 @@ build_as_subproject() {
   mv user/subprojects/keyon-* user/subprojects/keyon
   {
     echo "project('user', 'c', default_options: ['buildtype=plain'])"
-    echo "subproject('keyon')"
-    echo "cores = [meson.get_compiler('c').find_library('m')]"
-    printf "cores += dependency('%s')\n" "${cores[@]}"
+    echo "cores = []"
+    printf "cores += dependency('%s', fallback: 'keyon')\n" "${cores[@]}"
     for core in "${cores[@]}"; do
       echo "executable('$core', '$core.c', dependencies: cores)"
     done
   } >user/meson.build
   PKG_CONFIG_LIBDIR=/nonexistent quietly meson setup user/build user
   quietly ninja -C user/build "${cores[@]}"
-  quietly user/build/keyon-psx_spu
+  for core in "${cores[@]}"; do
+    run_example "$core" "user/build/$core"
+  done
   echo "the cores build as a subproject"
 }
 

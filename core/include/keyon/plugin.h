@@ -10,6 +10,7 @@
  * Memory    Tables and their strings live as long as the library. Any other pointer is borrowed
  *           for the length of the call, unless its comment says otherwise.
  * Lists     A list ends with an entry whose name is null. A null list is an empty one.
+ * Nulls     Any `doc` may be null. A function may be null only where its comment says so.
  */
 #ifndef KEYON_PLUGIN_H
 #define KEYON_PLUGIN_H
@@ -313,7 +314,8 @@ typedef struct keyon_probe {
     const char *doc;
 } keyon_probe;
 
-/* Named state, read with no side effects. */
+/* Named state, read with no side effects. `keyon diff` pairs two devices' probes by name, so a
+ * stand-in offers any of those that `keyon plugins INTERFACE` lists, in the same units. */
 typedef struct keyon_probes {
     uint32_t voices;
     const keyon_probe *of_voice;

@@ -126,7 +126,7 @@ keyon_spu_voice_view keyon_spu_view_voice(keyon_spu *spu, unsigned voice)
         .sounding = own->sounding,
         .ended = own->ended,
         .noise = (int32_t)(voice_bits(registers, NON) >> voice & 1),
-        .modulated = is_modulated(&spu->chip, voice),
+        .modulated = (int32_t)(voice_bits(registers, PMON) >> voice & 1),
         .reverb = (int32_t)(voice_bits(registers, EON) >> voice & 1),
         .stem = own->stem,
     };

@@ -7,7 +7,11 @@ local command = { summary = "Run conformance vectors.", makes_devices = true }
 ---@param parser any
 function command.configure(parser)
   parser
-    :argument("paths", "Vectors, or folders of them. By default, those that ship with keyon.")
+    :argument(
+      "paths",
+      "Vectors, or folders of them. By default, those that ship with keyon; "
+        .. "with --use or --set, only those for that device and its options."
+    )
     :argname("PATH")
     :args("*")
   parser:flag("-v --verbose", "List what passed too.")
@@ -31,18 +35,21 @@ function command.run(args)
     if result.status ~= "passed" or args.verbose then
       print(("%s: %s"):format(result.status, result.message or result.name))
     end
-    local place, cause
-    if result.status == "failed" then
-      place, cause = scores.explain(result)
+    local explanation = scores.explain(result)
+    if explanation.place then
+      print(("  beside %s, %s"):format(result.interface, explanation.place))
     end
-    if place then
-      print(("  beside %s, %s"):format(result.interface, place))
-    end
-    sheet:add(result, cause)
+    sheet:add(result, explanation)
   end
-  for _, path in ipairs(#args.paths > 0 and args.paths or check.shipped(choices)) do
+  local paths, notes = args.paths, nil
+  if #paths == 0 then
+    paths, notes = check.shipped(choices)
+  end
+  for _, path in ipairs(paths) do
     check.run(path, report)
   end
+  io.flush()
+  cli.say_once(notes)
   for _, line in ipairs((args.scores or next(choices.use)) and sheet:lines() or {}) do
     print(line)
   end

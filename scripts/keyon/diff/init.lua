@@ -296,6 +296,15 @@ function diff.parting(sides, options, what)
   return total.first and total.first + 1 or stretch and stretch.to
 end
 
+--- The error in the output alone, over the whole length.
+---@param a keyon.Source
+---@param b keyon.Source
+---@return keyon.Measure
+function diff.measure(a, b)
+  local run <close> = start(sources.level({ a, b }), {}, true)
+  return (survey(run))
+end
+
 --- Raises an error if a source cannot be played, or the two cannot be compared.
 ---@param a keyon.Source
 ---@param b keyon.Source
@@ -326,7 +335,8 @@ function diff.compare(a, b, options)
     if by_events and not has_events then
       local why = options.events and ""
         or ("the rates differ (%g and %g Hz), and "):format(left.rate, right.rate)
-      error(("%s%s has no events to compare"):format(why, player.name), 0)
+      local lack = player.chip and player.chip.name .. " lacks the extension keyon.events/1"
+      error(("%s%s: %s"):format(why, player.name, lack or "an audio file has no events"), 0)
     end
   end
   if not by_events then
