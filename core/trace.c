@@ -36,7 +36,19 @@ const char *trace_command(enum step_kind kind)
 
 static bool is_blank(char c)
 {
-    return c == ' ' || c == '\t' || c == '\r';
+    return c == ' ' || c == '\t';
+}
+
+/* Takes the next line, which ends with LF, CR LF, CR or the text. */
+static struct line next_line(const char **at, const char *end)
+{
+    struct line line = { *at, *at };
+    while (line.end < end && *line.end != '\n' && *line.end != '\r')
+        line.end++;
+    *at = line.end;
+    *at += *at < end && **at == '\r';
+    *at += *at < end && **at == '\n';
+    return line;
 }
 
 /* Empty at the end of the line or at a comment. */
@@ -211,9 +223,9 @@ bool trace_parse(struct trace *trace, keyon_bytes text, keyon_error *error)
     if (text.size >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
         at += 3;
     for (uint32_t number = 1; at < end; number++) {
-        const char *newline = memchr(at, '\n', end - at);
-        struct line line = { at, newline ? newline : end, number, error };
-        at = newline ? newline + 1 : end;
+        struct line line = next_line(&at, end);
+        line.number = number;
+        line.error = error;
         const struct word first = next_word(&line);
         if (first.length == 0)
             continue;

@@ -21,11 +21,11 @@ struct watch {
     ARRAY(struct access) recent; /* a ring; of each one's data, only the size is kept */
 };
 
-static struct watch *check_watch(lua_State *L)
+static struct watch *check_watch(lua_State *L, int index)
 {
-    struct watch *watch = luaL_checkudata(L, 1, "keyon.Watch");
-    check_owner(L, 1);
-    luaL_argcheck(L, watch->device, 1, "the watch has been closed");
+    struct watch *watch = luaL_checkudata(L, index, "keyon.Watch");
+    check_owner(L, index);
+    luaL_argcheck(L, watch->device, index, "the watch has been closed");
     return watch;
 }
 
@@ -61,7 +61,7 @@ static int new_watch(lua_State *L)
 static int add(lua_State *L)
 {
     static const char *const kinds[] = { "probe", "register", "edges", "accesses", NULL };
-    struct watch *watch = check_watch(L);
+    struct watch *watch = check_watch(L, 1);
     const struct extensions *has = &watch->device->has;
     struct field field = { luaL_checkoption(L, 2, NULL, kinds), -1 };
     const bool offered[] = { has->probes, has->bus, has->interrupt, true };
@@ -98,7 +98,7 @@ static int64_t read_field(const struct watch *watch, struct field field)
 /* Gives each field as eight bytes, in the processor's order. */
 static int values(lua_State *L)
 {
-    const struct watch *watch = check_watch(L);
+    const struct watch *watch = check_watch(L, 1);
     device_sync(watch->device);
     luaL_Buffer buffer;
     luaL_buffinit(L, &buffer);
@@ -112,14 +112,14 @@ static int values(lua_State *L)
 
 static int count_accesses(lua_State *L)
 {
-    lua_pushinteger(L, (lua_Integer)check_watch(L)->heard);
+    lua_pushinteger(L, (lua_Integer)check_watch(L, 1)->heard);
     return 1;
 }
 
 /* watch:access(number), from 1. Nil for one that is still to come, or no longer kept. */
 static int access_numbered(lua_State *L)
 {
-    const struct watch *watch = check_watch(L);
+    const struct watch *watch = check_watch(L, 1);
     const uint64_t index = luaL_checkinteger(L, 2) - 1;
     if (index >= watch->heard || watch->heard - index > RECENT_ACCESSES)
         return 0;
@@ -143,29 +143,49 @@ static int collect(lua_State *L)
     return 0;
 }
 
-/* first_difference(a, b) gives an offset from 0, or nil for equal strings. */
+/* watch:first_difference(other watch, region) gives an offset and the two bytes there, or nothing.
+ * It looks as far as the shorter region goes. */
 static int first_difference(lua_State *L)
 {
-    const keyon_bytes a = check_bytes(L, 1), b = check_bytes(L, 2);
-    size_t at = 0;
-    if (a.size == b.size && memcmp(a.data, b.data, a.size) == 0)
-        return 0;
-    while (at < a.size && at < b.size && a.data[at] == b.data[at])
-        at++;
-    lua_pushinteger(L, (lua_Integer)at);
-    return 1;
+    enum { PIECE = 1 << 14 };
+    struct device *devices[] = { check_watch(L, 1)->device, check_watch(L, 2)->device };
+    int regions[2];
+    uint32_t left = UINT32_MAX;
+    for (size_t side = 0; side < 2; side++) {
+        regions[side] = port_region(devices[side], luaL_checkstring(L, 3));
+        luaL_argcheck(L, regions[side] >= 0, 3, "there is no such region");
+        const uint32_t size = devices[side]->has.memory->regions[regions[side]].size;
+        left = size < left ? size : left;
+        device_sync(devices[side]);
+    }
+    uint8_t bytes[2][PIECE];
+    for (uint32_t at = 0, size; (size = left < PIECE ? left : PIECE) > 0;
+         at += size, left -= size) {
+        for (size_t side = 0; side < 2; side++)
+            devices[side]->has.memory->peek(devices[side]->self, regions[side], at, bytes[side],
+                                            size);
+        if (memcmp(bytes[0], bytes[1], size) == 0)
+            continue;
+        uint32_t i = 0;
+        while (bytes[0][i] == bytes[1][i])
+            i++;
+        lua_pushinteger(L, at + i);
+        lua_pushinteger(L, bytes[0][i]);
+        lua_pushinteger(L, bytes[1][i]);
+        return 3;
+    }
+    return 0;
 }
 
 void open_watch(lua_State *L)
 {
-    static const luaL_Reg functions[] = { { "watch", new_watch },
-                                          { "first_difference", first_difference },
-                                          { NULL, NULL } };
+    static const luaL_Reg functions[] = { { "watch", new_watch }, { NULL, NULL } };
     static const luaL_Reg methods[] = {
         { "add", add },
         { "values", values },
         { "count", count_accesses },
         { "access", access_numbered },
+        { "first_difference", first_difference },
         { NULL, NULL },
     };
     luaL_setfuncs(L, functions, 0);

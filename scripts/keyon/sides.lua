@@ -6,7 +6,8 @@ local sources = require("keyon.source")
 
 local sides = {}
 
-local RANDOM_SECONDS = 10
+--- Random traffic is made whole, in memory.
+local RANDOM_SECONDS, MAX_RANDOM_SECONDS = 10, 600
 
 ---@param parser any
 function sides.configure(parser)
@@ -93,6 +94,9 @@ end
 function sides.choose(args, alone)
   if (#args.inputs == 0) ~= (args.random ~= nil) then
     return nil, "give either an input or --random", cli.WRONG_CALL
+  elseif args.random and (args.seconds or 0) > MAX_RANDOM_SECONDS then
+    local refusal = "random traffic lasts at most %d seconds; for more, take further seeds"
+    return nil, refusal:format(MAX_RANDOM_SECONDS), cli.WRONG_CALL
   end
   local a = machines.overrides
   machines.overrides = { use = {}, set = {} }

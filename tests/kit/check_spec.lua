@@ -105,6 +105,11 @@ describe("a plugin is refused by name", function()
     expect(use("/tests/host/toy_nameless.so"), 1, "toy_nameless.so", "lacks the symbol keyon_entry")
   end)
 
+  it("for a missing function", function()
+    local ended = with_fault("no_poke", "all", "check", helpers.vectors .. "noise.trace")
+    expect(ended, 1, "faulty_spu", "its keyon.memory/1 lacks `poke`")
+  end)
+
   it("for a missing extension", function()
     local lack = "lacks the extension keyon.bus/1"
     expect(

@@ -26,6 +26,9 @@ static bool libsnd_drives_the_spu()
     config.write16 = [](void *chip, uint32_t address, uint16_t value) {
         keyon_spu_write(static_cast<keyon_spu *>(chip), address, value);
     };
+    config.dma_write = [](void *chip, const uint8_t *data, size_t size) {
+        keyon_spu_dma_write(static_cast<keyon_spu *>(chip), data, size);
+    };
     const auto snd = own(keyon_libsnd_create(&config), keyon_libsnd_destroy);
     return snd && keyon_spu_view_chip(spu.get()).control >> 15 == 1;
 }

@@ -5,7 +5,7 @@
 
 #include "keyon/plugin.h"
 
-enum { BASE = 0x1f801c00, HIGH_KON = 0x18a, NON = 0x194, LEFT_COMB1 = 0x1d8 };
+enum { BASE = 0x1f801c00, HIGH_KON = 0x18a, NON = 0x194, ENDX = 0x19c, LEFT_COMB1 = 0x1d8 };
 enum { SWEPT_VOICE = 7, LATE_VOICE = 20, LATE_BIT = 1 << (LATE_VOICE - 16) };
 
 struct keyon_device {
@@ -52,6 +52,8 @@ static keyon_format format(const keyon_device *spu)
 static uint16_t spoil(keyon_device *spu, uint32_t offset, uint16_t value)
 {
     if (strcmp(spu->fault, "noise") == 0 && offset / 4 == NON / 4)
+        return 0;
+    if (strcmp(spu->fault, "endx") == 0 && offset == ENDX)
         return 0;
     if (strcmp(spu->fault, "sweep") == 0 && offset / 4 == SWEPT_VOICE * 4 && value & 0x8000)
         return value ^ 1;
@@ -198,7 +200,7 @@ static const void *extension(const keyon_device *device, const char *name)
 
 static const keyon_option options[] = {
     { "model", "console", "console|mednafen" },
-    { "fault", "none", "none|noise|sweep|reverb|late|no_poke" },
+    { "fault", "none", "none|noise|sweep|reverb|late|endx|no_poke" },
     { "offers", "all", "all|least|nothing" },
     { NULL },
 };

@@ -37,6 +37,7 @@ describe("traces", function()
   for name, text in pairs({
     ["as written"] = CLEAN,
     ["with CR LF"] = CLEAN:gsub("\n", "\r\n"),
+    ["with CR alone"] = CLEAN:gsub("\n", " # why\r"),
     ["with a BOM"] = "\xef\xbb\xbf" .. CLEAN,
     ["with tabs"] = CLEAN:gsub(" (%x+%s)", "\t%1"):gsub("\n", "\t\n\t"),
     ["with blank lines and comments"] = "\n# top\n" .. CLEAN:gsub("\n", " # why\n\n"),
@@ -64,6 +65,7 @@ describe("traces", function()
     ["w16 1f801c00 0 0"] = ':2: expected "w16 ADDRESS VALUE"',
     ["w16 1f801c00 10000"] = ':2: "10000" is not a hex number of at most 16 bits',
     ["run 1f"] = ':2: "1f" is not a decimal number',
+    ["run 1\r\nrun 1\r\rrun x"] = ':5: "x" is not a decimal number',
     ["run -1"] = ':2: "-1" is not a decimal number',
     ["run 4294967295\nrun 1"] = ":3: the trace passes the limit of 4294967295 frames",
     ["dma hex:00112"] = ":2: byte 3 of the data is not two hex digits",
@@ -75,7 +77,7 @@ describe("traces", function()
     ["cd none.bin"] = "none.bin: No such file",
     ["run 1"] = ": the trace checks nothing",
   }) do
-    it("refuse " .. line:gsub("\n", "; "), function()
+    it("refuse " .. line:gsub("%c+", "; "), function()
       local result = verify("device psx_spu\n" .. line)
       assert.equal("failed", result.status)
       support.contains(result.message, "t.trace:")

@@ -78,9 +78,10 @@ end
 
 ---@param voice? integer
 ---@param feature? string
+---@param frame? integer
 ---@return keyon.WatchedAccess[]
-function Lockstep:writes(voice, feature)
-  return self.pairs[1] and self.pairs[1]:writes(voice, feature) or {}
+function Lockstep:writes(voice, feature, frame)
+  return self.pairs[1] and self.pairs[1]:writes(voice, feature, frame) or {}
 end
 
 ---@param sides keyon.Source[]
@@ -159,6 +160,10 @@ local function moment_of(run)
   for _, write in ipairs(cause.register and writes or {}) do
     local chip = assert(plugins.chip(cause.interface))
     cause.feature = chip.reconsider(cause, write.address, run.frame - write.frame) or cause.feature
+  end
+  -- A state that parts just as a register is written may well have parted because of that.
+  if (writes[#writes] or {}).frame ~= run.frame then
+    writes = run:writes(cause.voice, cause.feature, run.frame)
   end
   return { frame = run.frame, findings = findings, writes = writes }
 end

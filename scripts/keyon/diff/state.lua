@@ -1,12 +1,11 @@
 --- Compares the state of the devices that two machines have in common.
-local native = require("keyon.native")
 local plugins = require("keyon.plugins")
 
 local state = {}
 
 local EXTENSIONS = { bus = "keyon.bus/1", interrupt = "keyon.interrupt/1" }
 local VALUE_BYTES = 8
-local MAX_WRITES = 12
+local MAX_WRITES, MAX_WRITES_EACH = 12, 2
 
 --- One thing that differs.
 ---@class keyon.Finding
@@ -133,9 +132,7 @@ end
 ---@param region { name: string, size: integer }
 ---@return keyon.Finding?
 local function compare_region(pair, region)
-  local a = pair.devices[1]:peek(region.name, 0, region.size)
-  local readable, b = pcall(pair.devices[2].peek, pair.devices[2], region.name, 0, region.size)
-  local offset = readable and native.first_difference(a, b)
+  local offset, a, b = pair.watches[1]:first_difference(pair.watches[2], region.name)
   if not offset then
     return nil
   end
@@ -151,8 +148,8 @@ local function compare_region(pair, region)
     use = use.name,
     voice = use.voice,
     feature = use.feature,
-    a = a:byte(offset + 1),
-    b = b:byte(offset + 1),
+    a = a,
+    b = b,
     rank = 2000,
   }
 end
@@ -178,24 +175,38 @@ function Pair:compare(findings)
   end
 end
 
---- The latest writes that can bear on a voice or a feature, oldest first.
----@param voice? integer
----@param feature? string
+--- The latest writes that a test accepts, oldest first, and only a few to any one register.
+---@param pair keyon.DevicePair
+---@param accepts fun(write: keyon.WatchedAccess): boolean
 ---@return keyon.WatchedAccess[]
-function Pair:writes(voice, feature)
-  local writes, watch = {}, self.watches[1]
+local function latest_writes(pair, accepts)
+  local writes, counts, watch = {}, {}, pair.watches[1]
   for number = watch:count(), 1, -1 do
     local access = watch:access(number)
     if not access or #writes == MAX_WRITES then
       break
-    elseif
-      access.kind == "write16"
-      and (not self.chip or self.chip.bears_on(access.address, access.value, voice, feature))
-    then
+    end
+    local count = counts[access.address] or 0
+    if access.kind == "write16" and count < MAX_WRITES_EACH and accepts(access) then
+      counts[access.address] = count + 1
       table.insert(writes, 1, access)
     end
   end
   return writes
+end
+
+--- The latest writes that can bear on a voice or a feature.
+---@param voice? integer
+---@param feature? string
+---@param frame? integer any write in this frame counts too
+---@return keyon.WatchedAccess[]
+function Pair:writes(voice, feature, frame)
+  return latest_writes(self, function(write)
+    local chip = self.chip
+    return not chip
+      or write.frame == frame
+      or chip.bears_on(write.address, write.value, voice, feature)
+  end)
 end
 
 --- Pairs the devices of two players by interface, chips before their drivers.
