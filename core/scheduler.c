@@ -346,7 +346,8 @@ static bool can_wake_someone(const struct machine *machine)
     return next_timeout(scheduler) != KEYON_NEVER;
 }
 
-static void drain(struct machine *machine)
+/* False if the limit comes first. */
+static bool drain(struct machine *machine)
 {
     uint64_t end = machine->now;
     machine_sync(machine);
@@ -357,7 +358,9 @@ static void drain(struct machine *machine)
         const uint64_t at = device_tick_at(device, device->has.waiting->drained_at(device->self));
         end = at > end ? at : end;
     }
+    const bool in_time = end == machine->now || end <= machine->scheduler.limit;
     machine_advance(machine, earlier(end, machine->scheduler.limit));
+    return in_time;
 }
 
 struct thread *scheduler_next(struct machine *machine, enum run_end *end)
@@ -379,7 +382,6 @@ struct thread *scheduler_next(struct machine *machine, enum run_end *end)
         scheduler->idled += machine->now - start;
     }
     give_cpu(machine, NULL);
-    drain(machine);
-    *end = RUN_FINISHED;
+    *end = drain(machine) ? RUN_FINISHED : RUN_LIMIT;
     return NULL;
 }

@@ -66,6 +66,8 @@ void push_report(lua_State *L, const struct machine *machine, const char *headin
         luaL_addvalue(&report);
         add_place(&report, thread->body);
     }
+    if (scheduler->live.count == 0)
+        luaL_addstring(&report, "\n  every thread has ended, but a buffer still plays");
     luaL_pushresult(&report);
 }
 
@@ -92,16 +94,20 @@ static void count_instructions(lua_State *L, lua_Debug *frame)
     lua_rawgetp(L, LUA_REGISTRYINDEX, &run_key);
     struct run *run = lua_touserdata(L, -1);
     lua_pop(L, 1);
-    if (!run || !spins(run, HOOK_INSTRUCTIONS))
+    if (!run)
         return;
-    /* Where it can, it hands back to the run, since the script might catch an error. */
-    const struct thread *thread = run->machine->scheduler.current;
-    if (thread && thread->body == L && lua_isyieldable(L)) {
+    /* Where it can, it hands back to the run, since the script might catch an error. The clock is
+     * past the limit if the thread runs a device itself, which switches no threads. */
+    const struct scheduler *scheduler = &run->machine->scheduler;
+    const bool endless = spins(run, HOOK_INSTRUCTIONS);
+    const bool can_yield =
+        scheduler->current && scheduler->current->body == L && lua_isyieldable(L);
+    if (can_yield && (endless || run->machine->now > scheduler->limit)) {
         lua_yield(L, 0);
-        return;
+    } else if (endless) {
+        push_spin_report(L, run);
+        lua_error(L);
     }
-    push_spin_report(L, run);
-    lua_error(L);
 }
 
 static void keep_results(lua_State *L, const struct thread *thread, int count)

@@ -21,7 +21,7 @@ if not text then
 end
 local found = log.parse(text)
 for _, line in ipairs(found.unreadable) do
-  io.stderr:write(("%s:%d: this call cannot be read, and is left out\n"):format(path, line))
+  io.stderr:write(("%s:%d: this line cannot be read, and is left out\n"):format(path, line))
 end
 if #found.calls == 0 then
   fail(1, path .. ": it has no sceAudio calls; is that log channel at Debug level?")

@@ -1,10 +1,12 @@
 --- Runs one scenario over ranges of settings, and groups the runs by their outcome.
 local native = require("keyon.native")
+local text = require("keyon.text")
 
 local explore = {}
 
 --- A hundred million runs would take hours.
 local MAX_RUNS = 1e8
+local LONGEST_CELL = 200
 
 --- A list of values, or `{ from = 0, to = 1000, step = 10 }`.
 ---@alias keyon.Range any[]|{ from: number, to: number, step: number? }
@@ -43,8 +45,8 @@ local function as_text(value, depth)
     end
   end
   table.sort(named)
-  local text = table.concat(table.move(named, 1, #named, #listed + 1, listed), " ")
-  return depth and "{" .. text .. "}" or text
+  local joined = table.concat(table.move(named, 1, #named, #listed + 1, listed), " ")
+  return depth and "{" .. joined .. "}" or joined
 end
 
 ---@param name any
@@ -65,6 +67,11 @@ local function make_axis(name, range)
       table.sort(values)
     end
     return { name = name, count = #values, values = values }
+  end
+  for key in pairs(range) do
+    if key ~= "from" and key ~= "to" and key ~= "step" then
+      return nil, ('%s has no setting "%s"; a range takes from, to and step'):format(name, key)
+    end
   end
   local from, to, step = range.from, range.to, range.step or 1
   if not (math.type(from) and math.type(to) and math.type(step) and step > 0 and to >= from) then
@@ -156,12 +163,20 @@ local function run_once(scenario, setting)
   return results.n > 1 and table.concat(results, " ", 2, results.n) or "nothing"
 end
 
+--- An outcome may be a whole report, or audio.
+---@param value string
+---@return string
+local function as_cell(value)
+  local line = text.line(value)
+  return #line > LONGEST_CELL and text.cut(line, LONGEST_CELL) .. "..." or line
+end
+
 ---@param outcomes keyon.Outcome[]
 ---@return string
 local function report(outcomes)
   local rows, total, width = { { "runs", "smallest setting", "outcome" } }, 0, 0
   for _, found in ipairs(outcomes) do
-    rows[#rows + 1] = { found.runs, as_text(found.setting), found.outcome }
+    rows[#rows + 1] = { found.runs, as_cell(as_text(found.setting)), as_cell(found.outcome) }
     total = total + found.runs
   end
   for _, row in ipairs(rows) do
@@ -199,18 +214,18 @@ function explore.run(ranges, scenario, options)
     steps[index] = 0
   end
   repeat
-    local text, message = run_once(scenario, setting_at(axes, steps))
-    local found, distance = by_text[text], 0
+    local outcome, message = run_once(scenario, setting_at(axes, steps))
+    local found, distance = by_text[outcome], 0
     for index = 1, #steps do
       distance = distance + steps[index]
     end
     if not found then
-      found = { outcome = text, runs = 0 }
-      outcomes[#outcomes + 1], by_text[text], distances[text] = found, found, math.huge
+      found = { outcome = outcome, runs = 0 }
+      outcomes[#outcomes + 1], by_text[outcome], distances[outcome] = found, found, math.huge
     end
     found.runs = found.runs + 1
-    if distance < distances[text] then
-      distances[text], found.setting, found.message = distance, setting_at(axes, steps), message
+    if distance < distances[outcome] then
+      distances[outcome], found.setting, found.message = distance, setting_at(axes, steps), message
     end
   until not advance(axes, steps)
 

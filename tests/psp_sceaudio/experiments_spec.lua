@@ -40,10 +40,18 @@ describe("keyon.explore", function()
     assert.are.same({ us = 7 }, outcomes[2].setting)
   end)
 
+  it("prints each outcome on one short line", function()
+    local folder <close> = support.scratch()
+    local script = 'require("keyon").explore({}, function() return ("a\\n\\27"):rep(500) end)'
+    local printed = support.keyon("run", folder:write("a.lua", script)).stdout
+    support.contains(printed, "  " .. ("a "):rep(100) .. "...\n        1  in all")
+  end)
+
   it("refuses bad and huge ranges", function()
     local huge = { from = 1, to = 1e5 }
     for text, ranges in pairs({
       ["rising range"] = { x = { from = 2, to = 1 } },
+      ['no setting "stp"'] = { x = { from = 1, to = 9, stp = 2 } },
       ["needs a name"] = { { 1, 2 } },
       ["more than the limit"] = { x = huge, y = huge },
     }) do

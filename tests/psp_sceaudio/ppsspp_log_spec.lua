@@ -137,12 +137,17 @@ describe("a PPSSPP log", function()
     for _, variant in ipairs({
       "\xef\xbb\xbf" .. QUEUED:gsub("\n", "\r\n"),
       QUEUED:sub(1, -2),
+      (QUEUED:gsub(" ", "\u{a0}")),
       (QUEUED:gsub("08c85bc0", "08C85BC0")),
       (QUEUED:gsub(", ", ",\t"):gsub(" +D%[", "\tD["):gsub("\n", " \n")),
     }) do
       assert.are.same(clean, log.parse(variant))
     end
     assert.are.equal("11:80260002 =5 ?0", (verdict((QUEUED:gsub("\n", "\n\n")))))
+  end)
+
+  it("has a damaged thread switch reported, since its time is lost", function()
+    assert.are.same({ 5 }, log.parse((QUEUED:gsub("%+50us", "+5"))).unreadable)
   end)
 
   it("with thread switches shows the call that a console refuses", function()

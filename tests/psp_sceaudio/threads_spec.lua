@@ -265,6 +265,24 @@ describe("guest threads", function()
     assert_log("busy@1500 starved@1500")
   end)
 
+  it("have not finished at a limit that cuts their last buffer short", function()
+    audio:sceAudioOneshotOutput(0, 1024, 0, U, U, buffer)
+    local finished, report = machine:run({ limit = 1000 })
+    assert.is_false(finished)
+    support.contains(report, "at 1110 us\n  every thread has ended, but a buffer still plays")
+    assert.is_true(machine:run({ limit = 30000 }))
+    assert.is_true(machine:run({ limit = 0 }))
+  end)
+
+  it("meet the limit even if they only run a device", function()
+    thread("puller", 10, function()
+      while true do
+        audio:run(1)
+      end
+    end)
+    assert.is_false(machine:run({ limit = 1000 }))
+  end)
+
   it("never run for ever", function()
     local sleeper = thread("sleeper", 10, function()
       while true do

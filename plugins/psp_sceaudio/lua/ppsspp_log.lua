@@ -17,7 +17,7 @@ local log = {}
 
 ---@class keyon.PpssppLog
 ---@field calls keyon.LoggedCall[]
----@field unreadable integer[] the lines of calls that could not be read
+---@field unreadable integer[] the lines of calls and switches that could not be read
 
 --- How new builds print the result and each argument: "i" in decimal, "x" in hex.
 local FORMATS = {
@@ -164,6 +164,8 @@ function log.parse(text)
   local calls, now, thread_id, first_of_run = found.calls, nil, nil, 1
   for number, line in files.lines(text) do
     line = line:sub(1, LONGEST_LINE)
+    -- A log that was copied from a web page has no-break spaces.
+    line = line:find("\u{a0}", 1, true) and line:gsub("\u{a0}", " ") or line
     local switch = line:find("Context", 1, true) and select(2, line:find("Context%s+switch:"))
     if switch then
       local id, us = line:match("%(%-?%d+%->(%-?%d+),.*%+(%d+)us", switch)
@@ -173,6 +175,8 @@ function log.parse(text)
           calls[index].latest = now
         end
         first_of_run = #calls + 1
+      elseif now then
+        table.insert(found.unreadable, number)
       end
     elseif line:find("udio", 1, true) then
       local call = read_call(found, number, (line:gsub("\27%[[%d;]*m", "")))

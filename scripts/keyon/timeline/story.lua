@@ -110,7 +110,7 @@ local function change(told, lane, time, state, label, detail)
   end
   lane.state, lane.open = state, nil
   if state and told.parts.lanes and time <= told.to then
-    lane.open = { from = time, to = time, state = state, label = label, detail = detail }
+    lane.open = { from = time, to = time, state = state, label = label or state, detail = detail }
   end
 end
 
@@ -158,14 +158,14 @@ end
 local function tell_state(told, lane, time, state, awaited, call)
   local was_running = lane.state == "running"
   if state == "parked" then
-    change(told, lane, time, state, awaited or "parked", call)
+    change(told, lane, time, state, awaited, call)
     return "waits for " .. (awaited or "a device")
   elseif state == "ended" or state == "terminated" then
     change(told, lane, time)
     lane.taken = false
     return state == "ended" and "ends" or "is terminated"
   end
-  change(told, lane, time, state, state)
+  change(told, lane, time, state)
   return state == "ready" and was_running and "is preempted" or nil
 end
 
