@@ -84,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     traffic_begin(&traffic, rig);
     for (int step = 0; step < MAX_STEPS && traffic.choices.size > 0; step++) {
         if (traffic.choices.data[0] >= 0xFC)
-            reload(&traffic, rig, traffic_take(&traffic, 1) & legaia ? RIG_LEGAIA : RIG_LIBSND);
+            reload(&traffic, rig, (traffic_take(&traffic, 1) & legaia) ? RIG_LEGAIA : RIG_LIBSND);
         else
             traffic_step(&traffic, rig);
     }

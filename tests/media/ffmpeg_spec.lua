@@ -42,9 +42,6 @@ describe("XA decoding", function()
   for _, name in ipairs({ "5_come.xa", "channel6.xa" }) do
     it("differs from ffmpeg's on " .. name .. " only as its model does", function()
       local path = support.data("corpus/psx/nolibgs/" .. name) or pending("no data")
-      if not os.execute("command -v ffmpeg >/dev/null") then
-        pending("no ffmpeg")
-      end
       local folder <close> = support.scratch()
       local sectors, out = support.read(path), folder.path .. "/out.raw"
       local raw = folder:write("in.str", make.raw(sectors))

@@ -24,6 +24,8 @@ static void finish(keyon_libsnd *snd, struct track *track)
 static void end_of_track(keyon_libsnd *snd, struct track *track)
 {
     track->passes = (int8_t)(track->passes + 1);
+    if (track->count != 0)
+        track->loop_at = track->first_at;
     if (track->count != 0 && track->passes >= track->count) {
         finish(snd, track);
         struct track *next = open_track(snd, track->next_slot, track->next_number);
@@ -34,8 +36,6 @@ static void end_of_track(keyon_libsnd *snd, struct track *track)
     track->cursor.at = track->first_at;
     track->wait = 0;
     track->parameters.armed = false;
-    if (track->count != 0)
-        track->loop_at = track->first_at;
     snd_emit(snd, KEYON_LIBSND_LOOP, track, -1, track->count == 0, 0);
 }
 
