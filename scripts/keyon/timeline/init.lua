@@ -35,11 +35,8 @@ local FORMS = {
 local function write(self, extension, window)
   window = window or {}
   for name, value in pairs(type(window) == "table" and window or { window }) do
-    if
-      name ~= "from" and name ~= "to"
-      or type(value) ~= "number"
-      or not (math.abs(value) < 1e15)
-    then
+    local is_time = type(value) == "number" and math.abs(value) < 1e15
+    if name ~= "from" and name ~= "to" or not is_time then
       error("a timeline's window takes `from` and `to`, in microseconds", 3)
     end
   end

@@ -184,7 +184,8 @@ local function tell_threads(told, schedule)
       calls[id] = text .. "(" .. value .. ")"
       rows[id] = add_row(told, time, CALLS, thread_lane(told, id).name, calls[id])
     else
-      local lane, call, row, words = thread_lane(told, id), calls[id], rows[id], nil
+      local lane, call, row = thread_lane(told, id), calls[id], rows[id]
+      local words
       calls[id], rows[id] = nil, nil
       if kind == "return" then
         words = (call or text .. " returns") .. (value and " = " .. as_result(value) or "")
