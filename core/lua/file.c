@@ -87,6 +87,17 @@ static int open_path(lua_State *L)
     return 1;
 }
 
+/* Starts a string of `size` bytes. The collector lets garbage grow as large as what is live, so a
+ * string that is large beside the heap is worth a collection: it often replaces an earlier one. */
+static char *start_string(lua_State *L, luaL_Buffer *buffer, size_t size)
+{
+    enum { LARGE_KIB = 4096, HEAP_SHARE = 8 };
+    const size_t kib = size >> 10;
+    if (kib >= LARGE_KIB && kib * HEAP_SHARE >= (size_t)lua_gc(L, LUA_GCCOUNT))
+        lua_gc(L, LUA_GCCOLLECT);
+    return luaL_buffinitsize(L, buffer, size);
+}
+
 /* file:read(offset, size); the result is shorter at the end. */
 static int read_file(lua_State *L)
 {
@@ -96,7 +107,7 @@ static int read_file(lua_State *L)
     const uint64_t wanted = check_range(L, 3, 0, LUA_MAXINTEGER);
     const size_t size = wanted < left ? wanted : left;
     luaL_Buffer buffer;
-    luaL_pushresultsize(&buffer, read_at(file, offset, luaL_buffinitsize(L, &buffer, size), size));
+    luaL_pushresultsize(&buffer, read_at(file, offset, start_string(L, &buffer, size), size));
     return 1;
 }
 
@@ -122,36 +133,57 @@ static int sum(lua_State *L)
     return 1;
 }
 
-/* inflate(bytes, limit), for a zlib or a gzip stream. */
-static int unpack(lua_State *L)
+/* Unpacks a zlib stream, or gzip streams that follow each other. What does not fit in `out` is
+ * only counted. */
+static bool inflate_into(keyon_bytes packed, size_t limit, char *out, size_t room, size_t *size,
+                         keyon_error *error)
 {
-    enum { CHUNK = 1 << 16, ZLIB_OR_GZIP = MAX_WBITS + 32 };
-    const keyon_bytes bytes = check_bytes(L, 1);
-    const size_t limit = check_range(L, 2, 0, INT32_MAX);
-    luaL_argcheck(L, bytes.size <= INT32_MAX, 1, "too large");
-    z_stream stream = { .next_in = bytes.data, .avail_in = bytes.size };
-    ARRAY(uint8_t) out = { 0 };
+    enum { ZLIB_OR_GZIP = MAX_WBITS + 32 };
+    Bytef spill[1 << 16];
+    z_stream stream = { .next_in = packed.data, .avail_in = packed.size };
     int status = inflateInit2(&stream, ZLIB_OR_GZIP);
-    while (status == Z_OK && stream.total_out <= limit) {
-        out.count = stream.total_out;
-        stream.next_out = ARRAY_ADD(out, CHUNK);
-        stream.avail_out = CHUNK;
+    for (*size = 0; status == Z_OK && *size <= limit;) {
+        const size_t space = *size < room ? room - *size : sizeof spill;
+        stream.next_out = *size < room ? (Bytef *)out + *size : spill;
+        stream.avail_out = space;
         status = inflate(&stream, Z_NO_FLUSH);
+        *size += space - stream.avail_out;
+        if (status == Z_STREAM_END && stream.avail_in >= 2 &&
+            !memcmp(stream.next_in, "\x1f\x8b", 2))
+            status = inflateReset(&stream);
     }
-    keyon_error error;
-    const bool whole = status == Z_STREAM_END && stream.total_out <= limit;
-    if (stream.total_out > limit)
-        keyon_fail(&error, "it unpacks to more than the limit of %zu bytes", limit);
+    if (*size > limit && limit % (1 << 20) == 0)
+        keyon_fail(error, "it unpacks to more than the limit of %zu MiB", limit >> 20);
+    else if (*size > limit)
+        keyon_fail(error, "it unpacks to more than the limit of %zu bytes", limit);
     else if (status == Z_BUF_ERROR)
-        keyon_fail(&error, "its compressed data is cut short");
+        keyon_fail(error, "its compressed data is cut short");
     else
-        keyon_fail(&error, "its compressed data is damaged (%s)",
+        keyon_fail(error, "its compressed data is damaged (%s)",
                    stream.msg ? stream.msg : zError(status));
     inflateEnd(&stream);
-    if (whole)
-        lua_pushlstring(L, (const char *)out.items, stream.total_out);
-    free(out.items);
-    return whole ? 1 : push_failure(L, error.text);
+    return status == Z_STREAM_END && *size <= limit;
+}
+
+/* inflate(bytes, limit). Data that is packed more tightly than usual is measured first and unpacked
+ * again, so a small file cannot take much memory on the way to its refusal. */
+static int unpack(lua_State *L)
+{
+    enum { USUAL_RATIO = 8 };
+    const keyon_bytes packed = check_bytes(L, 1);
+    const size_t limit = check_range(L, 2, 0, INT32_MAX);
+    luaL_argcheck(L, packed.size <= INT32_MAX, 1, "too large");
+    size_t room = 0, size = packed.size < limit / USUAL_RATIO ? packed.size * USUAL_RATIO : limit;
+    luaL_Buffer buffer;
+    do {
+        room = size;
+        lua_settop(L, 2);
+        keyon_error error;
+        if (!inflate_into(packed, limit, start_string(L, &buffer, room), room, &size, &error))
+            return push_failure(L, error.text);
+    } while (size > room);
+    luaL_pushresultsize(&buffer, size);
+    return 1;
 }
 
 void open_file(lua_State *L)

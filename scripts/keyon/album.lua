@@ -23,6 +23,8 @@ local HEAD_BYTES = 4096
 ---@field options keyon.AlbumOptions
 ---@field cache table
 ---@field seen table<string, true> by real path
+---@field told table<string, true> the album's problems
+---@field met integer grows with each track, each problem and each input that is named again
 
 ---@type string[]?
 local format_modules
@@ -105,19 +107,31 @@ local function read_tracks(search, path, in_folder)
   return tracks, problems
 end
 
+--- Lists each problem once: one bad bank fails every score that needs it.
+---@param search keyon.Search
+---@param problems string[]
+local function note(search, problems)
+  local listed = search.album.problems
+  for _, problem in ipairs(problems) do
+    listed[#listed + 1] = not search.told[problem] and problem or nil
+    search.told[problem], search.met = true, search.met + 1
+  end
+end
+
 ---@param search keyon.Search
 ---@param path string
 ---@param in_folder boolean
 local function visit(search, path, in_folder)
   local identity = native.real_path(path) or path
   if search.seen[identity] then
+    search.met = search.met + (in_folder and 0 or 1)
     return
   end
   search.seen[identity] = true
   local album = search.album
   if files.kind(path) == "folder" then
     local names, message = files.list(path)
-    album.problems[#album.problems + 1] = message
+    note(search, { message })
     for _, name in ipairs(names or {}) do
       local inner = files.join(path, name)
       local mode = lfs.attributes(inner, "mode") or "file"
@@ -131,8 +145,8 @@ local function visit(search, path, in_folder)
   if not ran then
     tracks, problems = nil, ("%s: %s"):format(path, tracks)
   end
-  problems = type(problems) == "table" and problems or { problems }
-  table.move(problems, 1, #problems, #album.problems + 1, album.problems)
+  note(search, type(problems) == "table" and problems or { problems })
+  search.met = search.met + #(tracks or {})
   table.move(tracks or {}, 1, #(tracks or {}), #album.entries + 1, album.entries)
 end
 
@@ -149,12 +163,12 @@ function albums.open(inputs, options)
     error("keyon.open takes a path or a list of paths", 2)
   end
   local album = { tracks = {}, entries = {}, problems = {} }
-  local search = { album = album, options = options or {}, cache = {}, seen = {} }
+  local search =
+    { album = album, options = options or {}, cache = {}, seen = {}, told = {}, met = 0 }
   for _, path in ipairs(inputs) do
-    local before = #album.entries + #album.problems
-    local again = search.seen[native.real_path(path) or path]
+    local before = search.met
     visit(search, path, false)
-    if #album.entries + #album.problems == before and not again then
+    if search.met == before then
       table.insert(album.problems, path .. ": it holds nothing that keyon can play")
     end
   end
@@ -193,13 +207,15 @@ end
 
 --- The device that makes a driver's sound, and so has its stems.
 ---@param machine keyon.Machine
----@return keyon.Device?
+---@return keyon.Device? source
+---@return string? reason
 function albums.stem_source(machine)
   for _, device in ipairs(machine:devices()) do
     if device:has("keyon.stems/1") then
       return device
     end
   end
+  return nil, machine:devices()[1].name .. " lacks the extension keyon.stems/1"
 end
 
 return albums

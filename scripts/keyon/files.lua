@@ -45,6 +45,21 @@ function files.join(folder, name)
   return folder:gsub("/+$", "") .. "/" .. name
 end
 
+--- The names on the way to a path from the root, with no "." or "..".
+---@param path string
+---@return string[]
+function files.absolute_parts(path)
+  local parts = {}
+  for part in files.join(lfs.currentdir(), path):gmatch("[^/]+") do
+    if part == ".." then
+      parts[#parts] = nil
+    elseif part ~= "." then
+      parts[#parts + 1] = part
+    end
+  end
+  return parts
+end
+
 ---@param path string
 ---@return boolean
 function files.is_archive(path)

@@ -28,15 +28,24 @@ local STEP_SECONDS, LEAD_SECONDS = 0.02, 0.2
 local Player = {}
 Player.__index = Player
 
-function Player:stop()
-  if self.pass then
+--- Stops listening to the pass.
+function Player:hang_up()
+  if self.playing then
     coroutine.close(self.playing)
-    for _, stem in ipairs(self.stems) do
-      stem.meter:close()
-    end
+    self.pass:hang_up()
+  end
+  for _, stem in ipairs(self.stems) do
+    stem.meter:close()
+  end
+  self.playing, self.stems = nil, {}
+end
+
+function Player:stop()
+  self:hang_up()
+  if self.pass then
     self.pass:close()
   end
-  self.pass, self.stems = nil, {}
+  self.pass = nil
 end
 
 --- Connects a stream, through a new speaker if it has another rate or sample type.
@@ -56,29 +65,26 @@ function Player:connect(stream)
   module.feed(stream, self.speaker)
 end
 
---- Starts the present track at a time. Raises an error if it does not start.
----@param seconds number
----@param keep_mutes? boolean in place of those in the options
-function Player:start_at(seconds, keep_mutes)
+--- Puts the present track at its start. Raises an error if it does not start.
+function Player:rewind()
   self:stop()
-  local track = self.tracks[self.index]
-  local pass = passes.start(track, self.options, coroutine.yield)
-  self.pass, pass.step_seconds = pass, STEP_SECONDS
+  self.pass = passes.start(self.tracks[self.index], self.options, coroutine.yield)
+  self.pass.step_seconds = STEP_SECONDS
+end
+
+--- Plays from a time that the pass has not gone beyond.
+---@param seconds number
+function Player:play_from(seconds)
+  self:hang_up()
+  local pass, plan = self.pass, self.plan
+  ---@cast pass -?
   self.playing = coroutine.create(function()
-    pass:play({
-      seconds = self.plan.seconds - seconds,
-      fade = self.plan.fade,
-      tail = self.plan.tail,
-    })
+    pass:play({ seconds = plan.seconds - seconds, fade = plan.fade, tail = plan.tail })
   end)
-  self.muted = keep_mutes and self.muted or pass.muted
-  if next(self.muted) or next(pass.muted) then
-    self:apply_mutes()
-  end
-  pass:skip(seconds)
+  pass:skip_to(seconds)
   self:connect(pass:line())
   for index, name in ipairs(self.stem_names) do
-    local label = (track.stem_names or {})[name] or name
+    local label = (pass.track.stem_names or {})[name] or name
     self.stems[index] = { name = name, label = label, meter = pass.device:stream(name):meter() }
   end
 end
@@ -93,7 +99,9 @@ function Player:select(index)
   local plan, message = timing.plan(task.track, survey.length, self.options)
   self.plan = not survey.message and plan or error(survey.message or message, 0)
   self.stem_names = survey.stems
-  self:start_at(0)
+  self:rewind()
+  self.muted = self.pass.muted
+  self:play_from(0)
 end
 
 --- The seconds of the track that have been heard.
@@ -105,10 +113,18 @@ end
 ---@param seconds number forward or back
 function Player:seek(seconds)
   local position = self:position()
-  if seconds < 0 or position < self.plan.seconds then
-    self.speaker:clear()
-    self:start_at(math.max(0, math.min(position + seconds, self.plan.seconds)), true)
+  if seconds > 0 and position >= self.plan.seconds then
+    return
   end
+  local target = math.max(0, math.min(position + seconds, self.plan.seconds))
+  self.speaker:clear()
+  if target < self.pass.machine:now() / 1e6 then
+    self:rewind()
+    if #self.stem_names > 0 then
+      self:apply_mutes()
+    end
+  end
+  self:play_from(target)
 end
 
 function Player:apply_mutes()

@@ -122,6 +122,12 @@ local function lay_over(rip, address, bytes)
   rip.image = image:sub(1, at) .. ("\0"):rep(at - #image) .. bytes .. image:sub(at + #bytes + 1)
 end
 
+---@param path string
+---@return string
+local function identity_of(path)
+  return table.concat(keyon.files.absolute_parts(path), "/")
+end
+
 ---Loads a file with its libraries: `_lib` first, then its own program, then `_lib2` and so on.
 ---@param path string
 ---@param kind keyon.PsfKind
@@ -145,7 +151,7 @@ function psf.load(path, kind, alone)
     files = files + 1
     if not library then
       return ('%s: its library "%s" is missing'):format(parent, name)
-    elseif loading[library] then
+    elseif loading[identity_of(library)] then
       return ('%s: its library "%s" leads back to itself'):format(parent, name)
     elseif depth > psf.MAX_DEPTH then
       return ("%s: its libraries nest deeper than the limit of %d"):format(path, psf.MAX_DEPTH)
@@ -184,7 +190,7 @@ function psf.load(path, kind, alone)
       return message
     end
     rip.tags = depth == 0 and file.tags or rip.tags
-    loading[name] = true
+    loading[identity_of(name)] = true
     if (file.tags._lib or "") ~= "" then
       message = load_library(name, file.tags._lib, depth + 1)
     end
@@ -196,7 +202,7 @@ function psf.load(path, kind, alone)
       message = load_library(name, file.tags["_lib" .. number], depth + 1)
       number = number + 1
     end
-    loading[name] = nil
+    loading[identity_of(name)] = nil
     return message
   end
 

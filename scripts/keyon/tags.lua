@@ -8,35 +8,42 @@ local tags = {}
 local MAX_BYTES, MAX_TAGS = 4 << 20, 64
 
 ---@class keyon.TagEntry
----@field parts string[] of the file's path, in lower case
+---@field file string as the line gives it, with forward slashes
 ---@field number? integer
 ---@field own table<string, string>
 ---@field shared table<string, string>
 
+--- A path as it is compared: from the root, and in lower case.
 ---@param path string
----@return string[]
-local function parts_of(path)
-  local parts = {}
-  for part in text.line(path):lower():gmatch("[^/\\]+") do
-    parts[#parts + 1] = part ~= "." and part ~= ".." and part or nil
-  end
-  return parts
+---@return string
+local function full_name(path)
+  return "/" .. text.line(table.concat(files.absolute_parts(path), "/")):lower()
 end
 
---- A copy of some tags with others over them, up to the limit.
+--- Iterates over the endings of a path, from the whole of it down to "/NAME".
+---@param name string
+---@return fun(): string?
+local function endings(name)
+  local slashes = name:gmatch("()/")
+  return function()
+    local at = slashes()
+    return at and name:sub(at)
+  end
+end
+
+--- A copy of some tags with others over them, and how many there are.
 ---@param old table<string, string>
 ---@param new table<string, string>
----@return table<string, string>
+---@return table<string, string> all
+---@return integer count
 local function merged(old, new)
   local all, count = {}, 0
-  for _, layer in ipairs({ new, old }) do
+  for _, layer in ipairs({ old, new }) do
     for name, value in pairs(layer) do
-      if not all[name] and count < MAX_TAGS then
-        all[name], count = value, count + 1
-      end
+      all[name], count = value, count + (all[name] and 0 or 1)
     end
   end
-  return all
+  return all, count
 end
 
 --- Reads "@NAME value" or "@TWO WORDS@ value", and the same with %.
@@ -75,62 +82,109 @@ local function parse_entry(line, own)
   return number and path, number
 end
 
----@param path string
----@param content string
----@return keyon.TagEntry[]? entries
----@return string|table<string, string> message_or_shared
-local function parse(path, content)
-  if content:find("%z") then
-    return nil, ("%s: it is not UTF-8 text; save it as that"):format(path)
+--- Reads a line that gives a tag, in any of its forms.
+---@param line string
+---@return string? mark "@" if it holds from here on, and "%" if only for the next file
+---@return string name
+---@return string value
+local function parse_comment(line)
+  local directive, value = line:match("^#(%a+):%s*(.*)$")
+  directive = directive and directive:upper()
+  if directive == "EXTALB" or directive == "EXTART" then
+    return "@", directive == "EXTALB" and "album" or "artist", value
   end
-  local entries, shared, own = {}, {}, {}
-  for number, raw in files.lines(content) do
-    local line = text.trim(text.line(raw))
-    local mark, name, value = parse_tag(line:match("^#%s*(.*)$") or "")
-    local wide = line:upper():match("^#EXT(A[LR][BT]):")
-    if wide then
-      mark, name, value = "@", wide == "ALB" and "album" or "artist", text.trim(line:sub(9))
-    end
-    if mark == "%" then
-      own[name] = value
-    elseif mark then
-      -- The entries so far keep the old table, so a shared tag holds from its line on.
-      shared = merged(shared, { [name] = value })
-    elseif line:upper():find("^#EXTINF:") then
-      own.title = own.title or line:match(",%s*(.+)$")
-    elseif line:find("^[^#]") then
-      local file, track = parse_entry(line, own)
-      if not file then
-        return nil, ("%s:%d: a track number must follow the first comma"):format(path, number)
-      end
-      for _, time in ipairs({ "length", "fade" }) do
-        if own[time] and not psf.seconds(own[time]) then
-          return nil,
-            ('%s:%d: the %s "%s" is not a time such as 2:30.5'):format(
-              path,
-              number,
-              time,
-              own[time]
-            )
-        end
-      end
-      table.insert(entries, { parts = parts_of(file), number = track, own = own, shared = shared })
-      own = {}
-    end
-  end
-  return entries, shared
+  return parse_tag(line:match("^#%s*(.*)$") or "")
 end
 
---- How many of two paths' last parts are equal.
----@param a string[]
----@param b string[]
----@return integer
-local function shared_ending(a, b)
-  local count = 0
-  while count < math.min(#a, #b) and a[#a - count] == b[#b - count] do
-    count = count + 1
+--- Why some tags cannot be used, or nil.
+---@param values table<string, string>
+---@return string?
+local function refuse_times(values)
+  for _, name in ipairs({ "length", "fade" }) do
+    if values[name] and not psf.seconds(values[name]) then
+      return ('the %s "%s" is not a time such as 2:30.5'):format(name, values[name])
+    end
   end
-  return count
+end
+
+---@class keyon.TagList
+---@field entries keyon.TagEntry[]
+---@field shared table<string, string> as of the last line
+---@field own table<string, string> for the next entry
+
+---@param list keyon.TagList
+---@param line string
+---@return string? fault
+local function add_line(list, line)
+  local mark, name, value = parse_comment(line)
+  if mark then
+    -- The entries so far keep the old table, so a shared tag holds from its line on.
+    local layer = mark == "@" and "shared" or "own"
+    local all, count = merged(list[layer], { [name] = value })
+    list[layer] = all
+    return count > MAX_TAGS and ("it passes the limit of %d tags"):format(MAX_TAGS)
+      or refuse_times(all)
+  elseif line:upper():find("^#EXTINF:") then
+    list.own.title = list.own.title or line:match(",%s*(.+)$")
+  elseif line:find("^[^#]") then
+    local own = list.own
+    local file, number = parse_entry(line, own)
+    if not file then
+      return "a track number must follow the first comma"
+    end
+    local entry = { file = file:gsub("\\", "/"), number = number, own = own, shared = list.shared }
+    table.insert(list.entries, entry)
+    list.own = {}
+    return refuse_times(own)
+  end
+end
+
+---@param path string
+---@return keyon.TagList? list
+---@return string? message
+local function read_list(path)
+  local content, message = files.read(path, MAX_BYTES)
+  if not content then
+    return nil, message
+  elseif content:find("%z") then
+    return nil, ("%s: it is not UTF-8 text; save it as that"):format(path)
+  end
+  local list = { entries = {}, shared = {}, own = {} }
+  for number, line in files.lines(content) do
+    local fault = #line > text.MAX_BYTES
+        and ("the line passes the limit of %d bytes"):format(text.MAX_BYTES)
+      or add_line(list, text.trim(text.line(line)))
+    if fault then
+      return nil, ("%s:%d: %s"):format(path, number, fault)
+    end
+  end
+  return list
+end
+
+--- Gives each entry to the file that it leads to from the list's folder. Where that is no input,
+--- it goes to the inputs whose paths end most like its own.
+---@param folder string
+---@param entries keyon.TagEntry[]
+---@param tracks keyon.Track[]
+---@return table<string, table<integer|"all"|"first", keyon.TagEntry>> by a path's ending, then by track
+local function assign(folder, entries, tracks)
+  local assigned, present = {}, {}
+  for _, track in ipairs(tracks) do
+    for ending in endings(full_name(track.path)) do
+      present[ending] = true
+    end
+  end
+  for _, entry in ipairs(entries) do
+    local key = full_name(files.join(folder, entry.file))
+    for ending in endings(full_name("/" .. entry.file)) do
+      key = present[key] and key or ending
+    end
+    if present[key] then
+      assigned[key] = assigned[key] or { first = entry }
+      assigned[key][entry.number or "all"] = assigned[key][entry.number or "all"] or entry
+    end
+  end
+  return assigned
 end
 
 ---@param track keyon.Track
@@ -151,39 +205,23 @@ end
 ---@return true? applied
 ---@return string? message
 function tags.apply(path, tracks)
-  local content, message = files.read(path, MAX_BYTES)
-  if not content then
+  local list, message = read_list(path)
+  if not list then
     return nil, message
   end
-  local entries, shared = parse(path, content)
-  if not entries then
-    return nil, shared --[[@as string]]
-  end
-  local named, matched = {}, #entries == 0
-  for _, entry in ipairs(entries) do
-    local key = ("%s\0%s"):format(entry.parts[#entry.parts], entry.number)
-    named[key] = named[key] or {}
-    table.insert(named[key], entry)
-    named[entry.parts[#entry.parts] or ""] = { entry }
+  local assigned = assign(files.folder(path), list.entries, tracks)
+  local for_all = #list.entries == 0 and list.shared or {}
+  if not next(assigned) and not next(for_all) then
+    return nil, ("%s: it names none of the input files"):format(path)
   end
   for _, track in ipairs(tracks) do
-    local parts, best, closest = parts_of(track.path), nil, 0
-    local name = parts[#parts]
-    for _, key in ipairs({ name .. "\0" .. track.number, name .. "\0nil" }) do
-      for _, entry in ipairs(named[key] or {}) do
-        local closeness = shared_ending(entry.parts, parts)
-        if closeness > closest then
-          best, closest = entry, closeness
-        end
-      end
+    local best, sibling
+    for ending in endings(full_name(track.path)) do
+      local named = assigned[ending] or {}
+      best, sibling = best or named[track.number] or named.all, sibling or named.first
     end
-    local sibling = best or named[name] and named[name][1]
-    set_tags(track, sibling and sibling.shared or #entries == 0 and shared --[[@as table]] or {})
+    set_tags(track, sibling and (best or sibling).shared or for_all)
     set_tags(track, best and best.own or {})
-    matched = matched or sibling ~= nil
-  end
-  if not matched then
-    return nil, ("%s: it names none of the input files"):format(path)
   end
   return true
 end

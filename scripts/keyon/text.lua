@@ -1,7 +1,7 @@
 --- Makes other people's text safe to show, to tag with and to name files by.
 local text = {}
 
-local MAX_BYTES = 4096
+text.MAX_BYTES = 4096
 
 --- The longest start of UTF-8 text that fits.
 ---@param line string
@@ -23,13 +23,13 @@ function text.line(value)
   end
   line =
     line:gsub("\194[\128-\159]", " "):gsub("\226\128[\168\169]", " "):gsub("[\0-\31\127]+", " ")
-  return text.cut(line, MAX_BYTES)
+  return text.cut(line, text.MAX_BYTES)
 end
 
 ---@param line string
 ---@return string
 function text.trim(line)
-  return line:match("^%s*(.*%S)") or ""
+  return line:match("^.*%S", line:find("%S") or #line + 1) or ""
 end
 
 --- As m:ss, or h:mm:ss, with that many decimals.

@@ -32,7 +32,11 @@ function timing.survey(task)
     return { message = message }
   end
   local length = device:has("keyon.track/1") and device:length(timing.SEARCH_SECONDS) or nil
-  local source, stems, reached = albums.stem_source(machine), {}, { reverb = true }
+  local source, lack = albums.stem_source(machine)
+  if options.stems and not source then
+    return { message = ("%s: %s"):format(task.track.path, lack) }
+  end
+  local stems, reached = {}, { reverb = true }
   for _, name in ipairs(length and length.stems or {}) do
     reached[name] = true
   end
@@ -100,9 +104,9 @@ end
 ---@return string? message
 function timing.plan(track, length, options)
   local plan = choose(track, length, options)
-  local asked = options.seconds or options.loops or options.fade
+  local asked = options.seconds or options.loops and length and length.ending == "loops"
   local limit = asked and timing.MAX_SECONDS or timing.MAX_UNASKED_SECONDS
-  if plan.seconds <= limit then
+  if plan.seconds - (not asked and options.fade or 0) <= limit then
     return plan
   end
   return nil,

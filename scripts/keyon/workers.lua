@@ -49,6 +49,8 @@ end
 --- Called on the caller's thread as each task ends; `fault` is the error, if it raised one.
 ---@field done fun(index: integer, result: any, fault: string?)
 ---@field progress? fun(index: integer, amount: number)
+--- Threads start only for what is left after this long. They cannot share what the caller has read.
+---@field alone_seconds? number
 
 ---@param work { module: string, name: string }
 ---@param task table
@@ -87,20 +89,22 @@ Pool.__index = Pool
 ---@param work keyon.Work
 function Pool:run(work)
   local progress = work.progress or function() end
-  if self.threads == 1 or #work.tasks <= 1 then
-    for index, task in ipairs(work.tasks) do
-      work.done(
-        index,
-        perform(work, task, function(amount)
-          progress(index, amount)
-        end)
-      )
+  local done, hire_at = 0, native.wall_time() + (work.alone_seconds or 0)
+  while self.threads == 1 or #work.tasks - done <= 1 or native.wall_time() < hire_at do
+    if done == #work.tasks then
+      return
     end
-    return
+    done = done + 1
+    work.done(
+      done,
+      perform(work, work.tasks[done], function(amount)
+        progress(done, amount)
+      end)
+    )
   end
-  local sent, done = 0, 0
+  local sent = done
   self.crew = self.crew or native.new_crew()
-  self.crew:hire(math.min(self.threads, #work.tasks))
+  self.crew:hire(math.min(self.threads, #work.tasks - done))
   while done < #work.tasks do
     -- A few tasks wait in the queue, so that no thread does.
     while sent < math.min(#work.tasks, done + 4 * self.threads) do

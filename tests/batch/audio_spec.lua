@@ -63,10 +63,17 @@ describe("rendered audio", function()
   it("keeps a float device's values as far as each kind can", function()
     local use = { psx_spu = "psx_spu_hifi" }
     render("game/ends.seq", "32.wav", { seconds = 0.5, use = use })
-    assert.is_true(pieces.direct(at("game/ends.seq"), RATE // 2, use) == keyon.audio.read(at("32.wav")))
+    assert.is_true(
+      pieces.direct(at("game/ends.seq"), RATE // 2, use) == keyon.audio.read(at("32.wav"))
+    )
     local exact = left("32.wav")
     assert.is_true(pieces.peak(exact) > 1000)
-    for name, bits in pairs({ ["24.flac"] = false, ["24.wav"] = 24, ["16.flac"] = 16, ["16.wav"] = 16 }) do
+    for name, bits in pairs({
+      ["24.flac"] = false,
+      ["24.wav"] = 24,
+      ["16.flac"] = 16,
+      ["16.wav"] = 16,
+    }) do
       render("game/ends.seq", name, { seconds = 0.5, use = use, bits = bits or nil })
       local step = bits == 16 and 1 or 1 / 256
       assert.is_true(pieces.worst_difference(exact, (left(name))) <= step * 0.501, name)
@@ -112,7 +119,8 @@ describe("rendered audio", function()
   end)
 
   it("has two loops and a fade of ten seconds, and is exact before the fade", function()
-    local row = json.decode(pieces.must(folder, "keyon info game/loops.seq --json").stdout).tracks[1]
+    local row =
+      json.decode(pieces.must(folder, "keyon info game/loops.seq --json").stdout).tracks[1]
     assert.same({ "loops", 60 }, { row.ending, row.loop_ticks })
     render("game/loops.seq", "a.wav")
     local samples = left("a.wav")
@@ -124,7 +132,11 @@ describe("rendered audio", function()
       local error = math.abs(("<h"):unpack(exact, index * 4 - 3) * gain - value)
       assert(error <= (index <= start and 0 or 0.51))
     end
-    assert.near(row.intro + 3 * row.loop + 1, render("game/loops.seq", "b.wav", { loops = 3, fade = 1 }).seconds, 1e-4)
+    assert.near(
+      row.intro + 3 * row.loop + 1,
+      render("game/loops.seq", "b.wav", { loops = 3, fade = 1 }).seconds,
+      1e-4
+    )
   end)
 
   it("keeps the whole tail of a piece that ends, and no silence after it", function()
@@ -138,7 +150,10 @@ describe("rendered audio", function()
   end)
 
   it("fades a note that is never released", function()
-    folder:write("held/bank.vab", table.concat({ build.bank({ [0] = { { adsr2 = 0x5fdf } }, { {} } }) }))
+    folder:write(
+      "held/bank.vab",
+      table.concat({ build.bank({ [0] = { { adsr2 = 0x5fdf } }, { {} } }) })
+    )
     folder:write("held/a.seq", pieces.ending())
     assert.near(21, render("held/a.seq", "a.wav").seconds, 0.2)
     local samples = left("a.wav")
@@ -174,7 +189,13 @@ describe("rendered audio", function()
         end
         return worst
       end
-      local joined = table.move(samples, loop.start + 1, #samples, #samples + 1, table.move(samples, 1, #samples, 1, {}))
+      local joined = table.move(
+        samples,
+        loop.start + 1,
+        #samples,
+        #samples + 1,
+        table.move(samples, 1, #samples, 1, {})
+      )
       local around = math.max(
         sharpest(exact, #exact - 900, #exact - 1),
         sharpest(exact, loop.start - 900, loop.start + 10)

@@ -55,7 +55,8 @@ describe("a batch", function()
   end)
 
   it("takes --use and --set to every thread", function()
-    local render = "keyon render game --seconds 1 --use psx_spu=psx_spu_hifi --set libsnd.reverb=off"
+    local render =
+      "keyon render game --seconds 1 --use psx_spu=psx_spu_hifi --set libsnd.reverb=off"
     must(render .. " -j 1 -o 'one/{title}.raw' && " .. render .. " -j 2 -o 'two/{title}.raw'")
     must("diff -r one two")
     assert.equal(8 * pieces.RATE, #read("two/ends.raw"))
@@ -70,6 +71,25 @@ describe("a batch", function()
     must("keyon render game -o out/ --force")
     assert.equal("fLaC", read("out/game/001 ends.flac"):sub(1, 4))
     assert.same(LIBRARY, pieces.tree(folder, "out"))
+  end)
+
+  it("says when a playlist that it keeps lacks new tracks", function()
+    must("keyon render game -o out/")
+    local list = read("out/game/game.m3u")
+    os.remove(folder.path .. "/out/game/001 ends.flac")
+    assert.is_nil(must("keyon render game -o out/").stderr:find("warning"))
+    folder:write("game/new.seq", pieces.ending())
+    support.contains(must("keyon render game -o out/").stderr, "game.m3u lacks 1 new track;")
+    assert.equal(list, read("out/game/game.m3u"))
+  end)
+
+  it("names a stand-in that has no stems", function()
+    local use = ("--use 'psx_spu=%s/tests/kit/my_spu.so'"):format(support.build)
+    for _, option in ipairs({ "--stems", "--mute reverb" }) do
+      local ended = shell(("keyon render game/ends.seq %s %s"):format(use, option))
+      assert.equal(1, ended.status)
+      support.contains(ended.stderr, "game/ends.seq: my_spu lacks the extension keyon.stems/1")
+    end
   end)
 
   it("does not replace a file that appears while it renders", function()
@@ -213,7 +233,10 @@ describe("a batch", function()
     for _, kind in ipairs({ "wav", "flac", "ogg", "opus" }) do
       folder:write(kind .. "/a." .. kind, "old")
       local ended = shell(
-        ("trap '' XFSZ; ulimit -f 4; keyon render game/loops.seq -o %s/a.%s --force"):format(kind, kind)
+        ("trap '' XFSZ; ulimit -f 4; keyon render game/loops.seq -o %s/a.%s --force"):format(
+          kind,
+          kind
+        )
       )
       assert.equal(1, ended.status)
       support.contains(ended.stderr, ("a.%s: File too large"):format(kind))
@@ -236,15 +259,20 @@ describe("a batch", function()
     list[2].options = { seconds = 2, output = folder.path .. "/own.flac" }
     list[3] = tracks()[1]
     list[3].options = { tap = "none" }
-    local results = keyon.render(list, { output = folder.path .. "/{title}.wav", loops = 1, jobs = 2 })
+    local results =
+      keyon.render(list, { output = folder.path .. "/{title}.wav", loops = 1, jobs = 2 })
     assert.same({ folder.path .. "/ends.wav" }, results[1].files)
-    assert.same({ list[2], 2, { folder.path .. "/own.flac" } }, { results[2].track, results[2].seconds, results[2].files })
+    assert.same(
+      { list[2], 2, { folder.path .. "/own.flac" } },
+      { results[2].track, results[2].seconds, results[2].files }
+    )
     assert.equal("failed", results[3].status)
     support.contains(results[3].message, list[3].path)
   end)
 
   it("shows a bar on a terminal", function()
-    local ended = must([[script -qec "'$program' render game --seconds 240 -o '{title}.flac'" /dev/null]])
+    local ended =
+      must([[script -qec "'$program' render game --seconds 240 -o '{title}.flac'" /dev/null]])
     assert.matches("%[#*%-*%] +%d+%%  %d/2  %d+:%d%d left", ended.stdout)
   end)
 

@@ -1,36 +1,14 @@
--- Archives, tag files and their limits.
+-- Archives, tag files, and text as people save it.
 local json = require("dkjson")
 local keyon = require("keyon")
 local pieces = require("batch.pieces")
 local support = require("support.init")
 
+local zip = pieces.zip
 local folder
 
 local function at(name)
   return folder.path .. "/" .. name
-end
-
--- A zip with its entries stored. Each is { name, bytes }, and may claim another `size` or `crc`.
-local function zip(entries)
-  local bodies, records, offset = {}, {}, 0
-  for index, entry in ipairs(entries) do
-    local name, bytes = entry[1], entry[2]
-    local crc, size = entry.crc or keyon.crc32(bytes), entry.size or #bytes
-    local fields = ("<I2I2I2I4I4I4I4I2I2"):pack(20, 0x800, 0, 0, crc, #bytes, size, #name, 0)
-    bodies[index] = "PK\3\4" .. fields .. name .. bytes
-    records[index] = "PK\1\2\20\0" .. fields .. ("<I2I2I2I4I4"):pack(0, 0, 0, 0, offset) .. name
-    offset = offset + #bodies[index]
-  end
-  local directory, count = table.concat(records), #entries & 0xffff
-  local tail = ("<c4I4I2I2I4I4I2"):pack("PK\5\6", 0, count, count, #directory, offset, 0)
-  return table.concat(bodies) .. directory .. tail
-end
-
--- Runs keyon with 2 seconds of CPU time and, unless a sanitizer needs more, 200 MB of memory.
-local function capped(arguments)
-  local plain = not support.read("/proc/self/exe"):find("__%asan_init")
-  local caps = plain and "ulimit -t 2 -v 200000" or "ulimit -t 20"
-  return pieces.shell(folder, ("%s; keyon %s"):format(caps, arguments))
 end
 
 describe("inputs", function()
@@ -42,30 +20,47 @@ describe("inputs", function()
   end)
 
   it("play from zip and 7z archives as from a folder", function()
-    pieces.must(folder, [[
+    pieces.must(
+      folder,
+      [[
       export LC_ALL=C.UTF-8; mv game 'Jeu é' && 7zz a -tzip A.ZIP 'Jeu é' && 7zz a b.7z 'Jeu é' &&
       export LC_ALL=C; keyon render 'Jeu é' -o plain/ && keyon render A.ZIP -o zip/ -j 2 &&
-      keyon render b.7z -o 7z/ -j 2 && diff -r plain zip && diff -r plain 7z]])
+      keyon render b.7z -o 7z/ -j 2 && diff -r plain zip && diff -r plain 7z]]
+    )
     assert.equal(3, #pieces.tree(folder, "7z/'Jeu é'"))
     assert.equal(pieces.ending(), keyon.files.read(at("b.7z/Jeu é/ends.seq")))
-    assert.equal(at("b.7z/Jeu é/../Jeu é/bank.vab"), keyon.files.beside(at("b.7z/Jeu é/x"), "..\\JEU é\\BANK.VAB"))
+    assert.equal(
+      at("b.7z/Jeu é/../Jeu é/bank.vab"),
+      keyon.files.beside(at("b.7z/Jeu é/x"), "..\\JEU é\\BANK.VAB")
+    )
     assert.equal("ends", assert(keyon.open(at("A.ZIP/Jeu é/ends.seq"))).tracks[1].title)
   end)
 
   it("take an archive's names as text, and lose no entry", function()
-    folder:write("in/My Game.zip", zip({
-      { "../../bank.vab", pieces.bank },
-      { "/a.seq", pieces.ending(60) },
-      { "..\\a.seq", pieces.ending(62) },
-      { "./$(b)\n.seq", pieces.ending(64) },
-    }))
+    folder:write(
+      "in/My Game.zip",
+      zip({
+        { "../../bank.vab", pieces.bank },
+        { "/a.seq", pieces.ending(60) },
+        { "..\\a.seq", pieces.ending(62) },
+        { "./$(b)\n.seq", pieces.ending(64) },
+      })
+    )
     pieces.must(folder, "keyon render in --seconds 0.1 -o 'out/{game}/{title}.raw' --no-playlist")
-    assert.same({ "My Game/$(b).raw", "My Game/3 a.raw", "My Game/a.raw" }, pieces.tree(folder, "out"))
+    assert.same(
+      { "My Game/$(b).raw", "My Game/3 a.raw", "My Game/a.raw" },
+      pieces.tree(folder, "out")
+    )
     assert.is_nil(keyon.files.kind(at("in/My Game.zip/../My Game.zip")))
   end)
 
   it("report a damaged entry or archive, and play the rest", function()
-    local good = { { "bank.vab", pieces.bank }, { "bad.seq", pieces.ending(), crc = 1 }, { "good.seq", pieces.ending() }, { "inner.zip", "PK" } }
+    local good = {
+      { "bank.vab", pieces.bank },
+      { "bad.seq", pieces.ending(), crc = 1 },
+      { "good.seq", pieces.ending() },
+      { "inner.zip", "PK" },
+    }
     folder:write("in/a.zip", zip(good))
     folder:write("in/cut.zip", zip(good):sub(1, 1000))
     local album = assert(keyon.open(at("in")))
@@ -76,29 +71,31 @@ describe("inputs", function()
     support.contains(problems, "cut.zip: it is not a whole zip or 7z archive")
   end)
 
-  it("are refused quickly past a limit", function()
-    local many = {}
-    for index = 1, 65537 do
-      many[index] = { tostring(index), "" }
+  it("report one bad bank once, however many scores need it", function()
+    local _, _, problems = keyon.open(at("game"), { bank = folder:write("bad.vab", "text") })
+    assert.equal(1, #problems)
+    support.contains(problems[1], "bad.vab: ")
+  end)
+
+  it("unpack whole, however tightly they are packed and in however many gzip parts", function()
+    pieces.must(folder, "seq 20000 >a && head -c 3000000 /dev/zero >b && : >c && gzip -k a b c")
+    for _, names in ipairs({ "a", "b", "c", "acba" }) do
+      local plain = names:gsub(".", function(name)
+        return support.read(at(name))
+      end)
+      local packed = names:gsub(".", function(name)
+        return support.read(at(name .. ".gz"))
+      end)
+      assert.is_true(plain == keyon.inflate(packed, #plain), names)
+      assert.is_true(plain == "" or not keyon.inflate(packed, #plain - 1), names)
+      support.contains(select(2, keyon.inflate(packed:sub(1, -2), #plain)), "cut short")
     end
-    folder:write("many.zip", zip(many))
-    folder:write("large.zip", zip({ { "a", "x", size = 3 << 30 }, { "b", "x", size = 3 << 30 } }))
-    folder:write("long.zip", zip({ { ("a/"):rep(600) .. "a", "x" } }))
-    folder:write("long.m3u", "# %LENGTH 99:00:00\nloops.seq\n")
-    pieces.must(folder, "truncate -s 2G large.trace large.m3u")
-    for arguments, part in pairs({
-      ["many.zip"] = "many.zip: it passes the limit of 65536 entries",
-      ["large.zip"] = "large.zip: it unpacks to more than the limit of 4 GiB",
-      ["long.zip"] = "long.zip: a name in it passes the limit of 1024 bytes",
-      ["large.trace"] = "large.trace: it is larger than the limit of 256 MiB",
-      ["game --tags large.m3u"] = "large.m3u: it is larger than the limit of 4 MiB",
-      ["game/loops.seq --tags long.m3u"] = "loops.seq: track 1 would last longer than the limit of 3 hours",
-    }) do
-      local ended = capped("render -o out/ " .. arguments)
-      assert.equal(1, ended.status, arguments)
-      support.contains(ended.stderr, part)
-    end
-    assert.same({}, pieces.tree(folder, "out"))
+  end)
+
+  it("run as scripts that were saved on Windows", function()
+    local script = "-- A comment\n\n\tprint(#[[a\nb]], 0xAB)"
+    folder:write("a.lua", "\xef\xbb\xbf" .. script:gsub("\n", "\r\n"))
+    assert.equal("3\t171\n", pieces.must(folder, "keyon run a.lua").stdout)
   end)
 
   describe("with a tag file", function()
@@ -153,11 +150,26 @@ describe("inputs", function()
       end
     end)
 
+    it("keep the tags of one game from another's files of the same name", function()
+      pieces.must(folder, "cp -r game other")
+      local function games(path, text)
+        local both = { at("game/ends.seq"), at("other/ends.seq") }
+        local list = assert(keyon.open(both, { tags = folder:write(path, text) })).tracks
+        return { list[1].game, list[2].game }
+      end
+      assert.same({ "A", "other" }, games("game/!tags.m3u", "# @ALBUM A\nends.seq"))
+      assert.same({ "game", "A" }, games("tags.m3u", "# @ALBUM A\nC:\\Rips\\OTHER\\ends.seq"))
+      assert.same({ "A", "A" }, games("tags.m3u", "# @ALBUM A\nends.seq"))
+      assert.same({ "A", "A" }, games("tags.m3u", "# @ALBUM A"))
+    end)
+
     it("are refused if it is wrong", function()
       for text, part in pairs({
+        [""] = "tags.m3u: it names none of the input files",
+        ["# @FADE slow"] = 'tags.m3u:1: the fade "slow" is not a time',
         ["other.seq"] = "tags.m3u: it names none of the input files",
         ["\nset.sep::SEP,x,Title"] = "tags.m3u:2: a track number must follow",
-        ["# %LENGTH long\nends.seq"] = 'tags.m3u:2: the length "long" is not a time',
+        ["# %LENGTH long\nends.seq"] = 'tags.m3u:1: the length "long" is not a time',
         ["\xff\xfe#\0"] = "tags.m3u: it is not UTF-8 text",
       }) do
         support.contains(select(2, open_with(text)), part)

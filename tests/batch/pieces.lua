@@ -29,6 +29,22 @@ function pieces.game()
   return folder
 end
 
+-- A zip with its entries stored. Each is { name, bytes }, and may claim another `size` or `crc`.
+function pieces.zip(entries)
+  local bodies, records, offset = {}, {}, 0
+  for index, entry in ipairs(entries) do
+    local name, bytes = entry[1], entry[2]
+    local crc, size = entry.crc or keyon.crc32(bytes), entry.size or #bytes
+    local fields = ("<I2I2I2I4I4I4I4I2I2"):pack(20, 0x800, 0, 0, crc, #bytes, size, #name, 0)
+    bodies[index] = "PK\3\4" .. fields .. name .. bytes
+    records[index] = "PK\1\2\20\0" .. fields .. ("<I2I2I2I4I4"):pack(0, 0, 0, 0, offset) .. name
+    offset = offset + #bodies[index]
+  end
+  local directory, count = table.concat(records), #entries & 0xffff
+  local tail = ("<c4I4I2I2I4I4I2"):pack("PK\5\6", 0, count, count, #directory, offset, 0)
+  return table.concat(bodies) .. directory .. tail
+end
+
 -- Runs a shell command in a folder, with the program as `keyon`.
 function pieces.shell(folder, command)
   local script = 'cd "$1" && program=$2 && keyon() { "$program" "$@"; } && ' .. command

@@ -38,7 +38,9 @@ describe("keyon play", function()
 
   it("plays each track as render writes it, with its tail or its fade", function()
     play("", "game --loops 1 --fade 0.5")
-    assert.is_true(heard() == rendered("game/ends.seq") .. rendered("game/loops.seq --loops 1 --fade 0.5"))
+    assert.is_true(
+      heard() == rendered("game/ends.seq") .. rendered("game/loops.seq --loops 1 --fade 0.5")
+    )
   end)
 
   it("moves to the next and the previous track, and quits", function()
@@ -61,7 +63,17 @@ describe("keyon play", function()
     local dry = rendered("game/loops.seq --seconds 2 --mute reverb")
     assert.is_true(ends_with(heard(), dry:sub(-40000)))
     play("\27[B\27[As", "game/loops.seq --seconds 2")
-    assert.is_true(ends_with(heard(), rendered("game/loops.seq --seconds 2 --solo channel01"):sub(-40000)))
+    assert.is_true(
+      ends_with(heard(), rendered("game/loops.seq --seconds 2 --solo channel01"):sub(-40000))
+    )
+  end)
+
+  it("keeps a mute through a seek in either direction", function()
+    local dry = rendered("game/loops.seq --seconds 6 --mute reverb")
+    for _, keys in ipairs({ "3\27[C", "3\27[C\27[D\27[C" }) do
+      play(keys, "game/loops.seq --seconds 6")
+      assert.is_true(ends_with(heard(), dry:sub(-40000)))
+    end
   end)
 
   it("stands still while it is paused", function()
@@ -70,7 +82,10 @@ describe("keyon play", function()
   end)
 
   it("shows meters on a terminal", function()
-    local shown = pieces.must(folder, DISK .. [[script -qec "'$program' play game/ends.seq --seconds 1" /dev/null]]).stdout
+    local shown = pieces.must(
+      folder,
+      DISK .. [[script -qec "'$program' play game/ends.seq --seconds 1" /dev/null]]
+    ).stdout
     assert.matches("channel01 %[#+ *%]", shown)
     assert.matches("voices %[[^%]]*\xe2\x96", shown)
   end)

@@ -68,11 +68,7 @@ local function describe_wav(stream, encoding)
   local given = stream:format()
   local rate = math.floor(given.rate + 0.5)
   return { rate = rate, channels = given.channels, bits = encoding.bits },
-    wav.extras(
-      rate,
-      all_comments(encoding, replaygain(encoding.gain)),
-      encoding.loop
-    )
+    wav.extras(rate, all_comments(encoding, replaygain(encoding.gain)), encoding.loop)
 end
 
 ---@type table<string, keyon.Encoder>

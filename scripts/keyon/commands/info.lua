@@ -57,11 +57,12 @@ local function describe_all(tracks)
       tasks[#tasks + 1] = { track = track, options = {}, row = index }
     end
   end
-  local pool <close> = workers.pool(math.max(1, math.min(workers.cores(), #tasks // 8)))
+  local pool <close> = workers.pool(workers.cores())
   pool:run({
     module = "keyon.timing",
     name = "survey",
     tasks = tasks,
+    alone_seconds = 0.25,
     done = function(index, survey, fault)
       local task = tasks[index]
       local failure = fault and { message = ("%s: %s"):format(inputs.label(task.track), fault) }

@@ -148,7 +148,8 @@ function command.run(args)
     local verb = ({ written = "wrote", kept = "kept", planned = "would write" })[list.status]
     if verb then
       io.stderr:write(require("keyon.text").line(verb .. " " .. list.path), "\n")
-    else
+    end
+    if list.message then
       inputs.say(list.message)
     end
   end

@@ -95,14 +95,11 @@ local function open_target(task, pass, target, shared, opened)
   if seam then
     stream = stream:blender(seam.start - seam.blend, seam.blend, seam.length)
   end
-  if task.overlap then
-    stream = stream:relay()
-  end
   if wants_gain(task, encoder) and encoder.gain == "last" and open.out.draft then
     open.loudness = require("keyon.modules.loudness").new(stream)
   end
   open.meter = target.stem and stream:meter()
-  open.sink = encoder.start(stream, open.out, open.encoding)
+  open.sink = encoder.start(task.overlap and stream:relay() or stream, open.out, open.encoding)
 end
 
 ---@param task keyon.Job

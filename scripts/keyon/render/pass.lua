@@ -37,9 +37,12 @@ Pass.__index = Pass
 ---@param options keyon.RenderOptions
 ---@return string[]? stems
 ---@return string? reason
-function passes.muted_stems(machine, track, options)
-  local source = albums.stem_source(machine)
-  local stems, by_name, names = source and source:describe().stems or {}, {}, {}
+local function muted_stems(machine, track, options)
+  local source, lack = albums.stem_source(machine)
+  if not source then
+    return nil, lack
+  end
+  local stems, by_name, names = source:describe().stems, {}, {}
   for index, stem in ipairs(stems) do
     names[index] = (track.stem_names or {})[stem.name] or stem.name
     by_name[stem.name] = by_name[stem.name] or stem.name
@@ -49,8 +52,8 @@ function passes.muted_stems(machine, track, options)
   for option, set in pairs(chosen) do
     for _, name in ipairs(options[option] or {}) do
       if not by_name[tostring(name)] then
-        local known = #names > 0 and "its stems are " .. table.concat(names, ", ") or "it has none"
-        return nil, ('it has no stem "%s"; %s'):format(name, known)
+        return nil,
+          ('it has no stem "%s"; its stems are %s'):format(name, table.concat(names, ", "))
       end
       set[by_name[tostring(name)]] = true
     end
@@ -100,10 +103,18 @@ function Pass:advance(seconds)
   self.device:run(math.ceil(seconds * self.device:format().rate))
 end
 
---- Passes over the start of the track, before any line is added.
+--- Removes the lines.
+function Pass:hang_up()
+  for _, line in ipairs(self.lines) do
+    line.gate:close()
+  end
+  self.lines = {}
+end
+
+--- Passes over the track up to a time, while it has no lines.
 ---@param seconds number
-function Pass:skip(seconds)
-  self:advance(seconds)
+function Pass:skip_to(seconds)
+  self:advance(seconds - self.machine:now() / 1e6)
   self.skipped = self.machine:now() / 1e6
 end
 
@@ -185,9 +196,7 @@ function Pass:play(plan, loop)
 end
 
 function Pass:close()
-  for _, line in ipairs(self.lines) do
-    line.gate:close()
-  end
+  self:hang_up()
   self.machine:close()
 end
 Pass.__close = Pass.close
@@ -220,7 +229,7 @@ function passes.start(track, options, report, prepare)
     report = report or function() end,
   }, Pass)
   if options.mute or options.solo then
-    local muted, reason = passes.muted_stems(machine, track, options)
+    local muted, reason = muted_stems(machine, track, options)
     if not muted then
       self:close()
       return self:fail(reason)

@@ -19,22 +19,31 @@ local SHORTEST_SECONDS = 0.5
 ---@class keyon.Seam: keyon.Loop
 ---@field blend integer the loop's last frames, which are blended
 
---- Listens for the beginnings of notes, on a device that reports them.
+--- Notes are listened for from this long before a stretch, since a resampler runs ahead. The log
+--- has room for the events of one report's time.
+local LEAD_SECONDS, REPORT_SECONDS, KEPT_EVENTS = 0.5, 0.1, 1 << 15
+
+--- Plays up to a frame, and tells of each note that begins on the way, if the device reports them.
 ---@param pass keyon.Pass
----@return fun(): number[] collect gives their times in seconds
-local function watch_notes(pass)
+---@param frames integer
+---@param on_note fun(seconds: number)
+local function listen_to(pass, frames, on_note)
   local source = albums.stem_source(pass.machine) or pass.device
-  local log, begins = source:has("keyon.events/1") and pass.machine:events(source), {}
+  local log = source:has("keyon.events/1") and pass.machine:events(source, { keep = KEPT_EVENTS })
+  local begins, report, step_seconds = {}, pass.report, pass.step_seconds
   for _, kind in ipairs(source:describe().events) do
     begins[kind.name] = kind.role == "begins" or kind.name == "key_on"
   end
-  return function()
-    local times = {}
+  pass.step_seconds = REPORT_SECONDS
+  function pass.report()
     for _, event in ipairs(log and log:take() or {}) do
-      times[#times + 1] = begins[event.name] and event.time / 1e6 or nil
+      if begins[event.name] then
+        on_note(event.time / 1e6)
+      end
     end
-    return times
   end
+  pass:play_to(frames)
+  pass.report, pass.step_seconds = report, step_seconds
 end
 
 --- Plays the track once, and finds where two passes of its loop agree best.
@@ -50,18 +59,20 @@ function seam.find(track, options, length)
     math.floor(math.ceil(SHORTEST_SECONDS / length.loop) * length.loop * pass.rate + 0.5)
   local from, span = pass:frames(length.intro + SETTLE_SECONDS), pass:frames(SEARCH_SECONDS)
   local comparer = line:comparer(from, span, period)
-  local collect, has_note = watch_notes(pass), {}
-  function pass.report()
-    for _, seconds in ipairs(collect()) do
-      for _, start in ipairs({ from, from + period }) do
-        local frame = math.floor(seconds * pass.rate) - start
-        if frame >= 0 and frame < span then
-          has_note[frame // step + 1] = true
-        end
+  local starts, has_note, played = { from, from + period }, {}, 0
+  local function on_note(seconds)
+    for _, start in ipairs(starts) do
+      local frame = math.floor(seconds * pass.rate) - start
+      if frame >= 0 and frame < span then
+        has_note[frame // step + 1] = true
       end
     end
   end
-  pass:play_to(from + span + period)
+  for _, start in ipairs(starts) do
+    pass:play_to(math.max(played, start - pass:frames(LEAD_SECONDS)))
+    played = start + span
+    listen_to(pass, played, on_note)
+  end
 
   local differences, width = comparer:differences(step), BLEND_STEPS + 2 * GUARD_STEPS
   local best, least, clear = 0, math.huge, false
