@@ -326,6 +326,23 @@ describe("what the library leaves undefined", function()
   end)
 end)
 
+describe("a track that is its own next", function()
+  -- As PsyQ 4.7's code does. The second pass meets the loop's end with a count left over.
+  it("starts each pass with its loop point at the first event", function()
+    local events = with(notes(0), { 5, 0xb0, 99, 30 }, { 10, 0xb0, 99, 20 }, { 10, 0xb0, 6, 2 })
+    events.length = 20
+    local snd, machine = start(events)
+    local log = machine:events(snd)
+    snd:SsSetNext(0, 0, 0, 0)
+    snd:run(30 * TICK)
+    local heard = {}
+    for _, event in ipairs(log:list()) do
+      heard[#heard + 1] = event.name
+    end
+    assert.same({ "end", "note", "loop", "note" }, heard)
+  end)
+end)
+
 describe("the timer", function()
   it("puts tick k at frame k * 44100 / rate", function()
     local machine = keyon.machine()

@@ -41,6 +41,7 @@ enum chip_register {
 };
 
 enum spucnt_bits {
+    SPUCNT_CD = 0x0001,
     SPUCNT_TRANSFER = 0x0030,
     SPUCNT_DMA_WRITE = 0x0020,
     SPUCNT_REVERB = 0x0080,

@@ -36,12 +36,27 @@ void find_score(keyon_reply *reply, const keyon_score *score)
     reply->bytes(reply, "keys", &used, sizeof used);
 }
 
+/* Whether some tone keeps to a part of the keyboard, as those of instruments and drum kits do. */
+static bool has_key_ranges(const keyon_vab *vab)
+{
+    enum { EDITORS_HIGHEST_KEY = 120 };
+    for (uint32_t program = 0; program < vab->programs; program++) {
+        for (uint32_t index = 0; index < keyon_vab_get_program(vab, program).tones; index++) {
+            const keyon_vab_tone tone = keyon_vab_get_tone(vab, program, index);
+            if (tone.lowest > 0 || tone.highest < EDITORS_HIGHEST_KEY)
+                return true;
+        }
+    }
+    return false;
+}
+
 void find_bank(keyon_reply *reply, const keyon_vab *vab)
 {
     keyon_key_map keys;
     keyon_vab_get_keys(vab, &keys);
     reply->integer(reply, "size", (int64_t)vab->header.size);
     reply->integer(reply, "body_size", vab->body_size);
+    reply->boolean(reply, "has_key_ranges", has_key_ranges(vab));
     reply->bytes(reply, "keys", &keys, sizeof keys);
 }
 

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
+#include "keyon/libsnd.h"
 #include "support/state.h"
-
-enum { SPU_BASE = 0x1F801C00 };
 
 keyon_device *player_create(const keyon_host *host, const struct player_kind *kind,
                             keyon_error *error)
@@ -30,7 +29,7 @@ void player_destroy(keyon_device *device)
 keyon_format player_format(const keyon_device *device)
 {
     (void)device;
-    return (keyon_format){ .clock_hz = FRAME_RATE_HZ };
+    return (keyon_format){ .clock_hz = SPU_RATE_HZ };
 }
 
 keyon_time player_next(const keyon_device *device)
@@ -101,16 +100,19 @@ bool player_check(keyon_call *call, uint32_t argument, const char *name, int64_t
 void player_write(const struct player *player, uint32_t offset, uint32_t value)
 {
     const keyon_bus *bus = player->bus.table;
-    bus->write16(player->bus.device, SPU_BASE + offset, (uint16_t)value);
+    bus->write16(player->bus.device, SPU_BUS_ADDRESS + offset, (uint16_t)value);
 }
 
 void player_enable_spu(const struct player *player, uint16_t bits)
 {
     const keyon_bus *bus = player->bus.table;
-    const uint16_t control = bus->read16(player->bus.device, SPU_BASE + SPU_SPUCNT);
-    player_write(player, SPU_SPUCNT, control | SPUCNT_ON | bits);
-    player_write(player, SPU_MAIN_VOLUME, FULL_VOLUME);
-    player_write(player, SPU_MAIN_VOLUME + 2, FULL_VOLUME);
+    const uint16_t control = bus->read16(player->bus.device, SPU_BUS_ADDRESS + REG_SPUCNT);
+    /* As a driver does at its start: emulators differ on a voice that was never set up. */
+    for (unsigned voice = 0; !(control & SPUCNT_ON) && voice < KEYON_LIBSND_VOICES; voice++)
+        player_write(player, voice_register(voice, VOICE_ADSR1), 0);
+    player_write(player, REG_SPUCNT, control | SPUCNT_ON | bits);
+    player_write(player, REG_MVOL, FULL_VOLUME);
+    player_write(player, REG_MVOL + 2, FULL_VOLUME);
 }
 
 void player_walk_state(struct state *s, struct player *player)

@@ -2,23 +2,12 @@
 #ifndef KEYON_MEDIA_PLAYER_H
 #define KEYON_MEDIA_PLAYER_H
 
+#include "../core/registers.h"
 #include "keyon/plugin.h"
 
 struct state;
 
-enum { FRAME_RATE_HZ = 44100, FULL_VOLUME = 0x3FFF };
-
-/* Offsets from the SPU's base address. */
-enum {
-    SPU_MAIN_VOLUME = 0x180,
-    SPU_KON = 0x188,
-    SPU_KOFF = 0x18C,
-    SPU_TRANSFER_ADDRESS = 0x1A6,
-    SPU_SPUCNT = 0x1AA,
-    SPU_TRANSFER_CONTROL = 0x1AC,
-    SPU_CD_VOLUME = 0x1B0,
-};
-enum { SPUCNT_CD = 0x0001, SPUCNT_ON = 0xC000 };
+enum { FULL_VOLUME = 0x3FFF };
 
 /* What tells one device from the other. */
 struct player_kind {

@@ -15,13 +15,7 @@ enum {
     ADDRESS_UNIT_BYTES = 8,
     UNIT_PITCH = 0x1000,
     MAX_PITCH = 0x3FFF,
-    KEY_ON_FRAMES = 5, /* before the first sample plays */
-
-    VOICE_BYTES = 16,
-    VOICE_PITCH = 4,
-    VOICE_START = 6,
-    VOICE_ADSR1 = 8,
-    VOICE_ADSR2 = 10,
+    KEY_ON_FRAMES = 5,   /* before the first sample plays */
     FLAT_ADSR1 = 0x00FF, /* the fastest attack, and no decay */
 };
 
@@ -37,12 +31,12 @@ static void reset(keyon_device *device)
 {
     struct sample_player *player = (struct sample_player *)device;
     player_reset(&player->base);
-    player->sample = (struct sample){ .channels = 1, .rate_hz = FRAME_RATE_HZ };
+    player->sample = (struct sample){ .channels = 1, .rate_hz = SPU_RATE_HZ };
 }
 
 static uint32_t pitch_of(const struct sample *sample)
 {
-    const uint32_t pitch = sample->rate_hz * UNIT_PITCH / FRAME_RATE_HZ;
+    const uint32_t pitch = sample->rate_hz * UNIT_PITCH / SPU_RATE_HZ;
     return pitch < MAX_PITCH ? pitch : MAX_PITCH;
 }
 
@@ -85,7 +79,7 @@ static void send_half(const struct sample_player *player, const struct view *vie
             flags |= FLAG_END | FLAG_REPEAT;
         half[i * BLOCK_BYTES + BLOCK_FLAGS_AT] = flags;
     }
-    player_write(&player->base, SPU_TRANSFER_ADDRESS, ring_address(channel, player->halves));
+    player_write(&player->base, REG_TSA, ring_address(channel, player->halves));
     const keyon_bus *bus = player->base.bus.table;
     bus->dma_write(player->base.bus.device, half, sizeof half);
 }
@@ -142,19 +136,19 @@ static void key_on(const struct sample_player *player)
     const keyon_stems *stems = base->stems.table;
     const uint32_t channels = player->sample.channels;
     for (uint32_t voice = 0; voice < channels; voice++) {
-        const uint32_t at = voice * VOICE_BYTES;
-        player_write(base, at, voice == 0 ? FULL_VOLUME : 0);
-        player_write(base, at + 2, voice == channels - 1 ? FULL_VOLUME : 0);
-        player_write(base, at + VOICE_PITCH, pitch_of(&player->sample));
-        player_write(base, at + VOICE_START, ring_address(voice, 0));
-        player_write(base, at + VOICE_ADSR1, FLAT_ADSR1);
-        player_write(base, at + VOICE_ADSR2, 0);
+        player_write(base, voice_register(voice, VOICE_LEFT), voice == 0 ? FULL_VOLUME : 0);
+        player_write(base, voice_register(voice, VOICE_RIGHT),
+                     voice == channels - 1 ? FULL_VOLUME : 0);
+        player_write(base, voice_register(voice, VOICE_PITCH), pitch_of(&player->sample));
+        player_write(base, voice_register(voice, VOICE_START), ring_address(voice, 0));
+        player_write(base, voice_register(voice, VOICE_ADSR1), FLAT_ADSR1);
+        player_write(base, voice_register(voice, VOICE_ADSR2), 0);
         if (stems && stems->assign)
             stems->assign(base->stems.device, voice, 0);
     }
     /* A stereo sample before this one may still hold the second voice. */
-    player_write(base, SPU_KOFF, channels == 1 ? 2 : 0);
-    player_write(base, SPU_KON, channels == 1 ? 1 : 3);
+    player_write(base, REG_KOFF, channels == 1 ? 2 : 0);
+    player_write(base, REG_KON, channels == 1 ? 1 : 3);
 }
 
 static bool is_playable(const struct sample *sample)
@@ -193,7 +187,7 @@ static keyon_outcome play(keyon_device *device, keyon_call *call)
     player->base.now = player->started_at = call->time;
     player->halves = 0;
     player_enable_spu(&player->base, 0);
-    player_write(&player->base, SPU_TRANSFER_CONTROL, 4);
+    player_write(&player->base, REG_TCTL, 4);
     send_next(player);
     key_on(player);
     return KEYON_DONE;
@@ -205,8 +199,8 @@ static keyon_outcome stop(keyon_device *device, keyon_call *call)
     struct sample_player *player = (struct sample_player *)device;
     player->base.due = KEYON_NEVER;
     player->course = (struct course){ 0 };
-    player_write(&player->base, SPU_KON, 0);
-    player_write(&player->base, SPU_KOFF, 3);
+    player_write(&player->base, REG_KON, 0);
+    player_write(&player->base, REG_KOFF, 3);
     return KEYON_DONE;
 }
 

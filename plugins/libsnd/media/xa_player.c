@@ -98,8 +98,8 @@ static keyon_outcome play(keyon_device *device, keyon_call *call)
                               (uint8_t)arguments[4].integer };
     xa->decoder = (struct xa_decoder){ 0 };
     player_enable_spu(&xa->base, SPUCNT_CD);
-    player_write(&xa->base, SPU_CD_VOLUME, FULL_CD_VOLUME);
-    player_write(&xa->base, SPU_CD_VOLUME + 2, FULL_CD_VOLUME);
+    player_write(&xa->base, REG_CDVOL, FULL_CD_VOLUME);
+    player_write(&xa->base, REG_CDVOL + 2, FULL_CD_VOLUME);
     xa->base.due = xa->drained_at > call->time ? xa->drained_at : call->time;
     advance(device, call->time);
     return KEYON_DONE;

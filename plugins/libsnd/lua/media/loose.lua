@@ -24,6 +24,7 @@ local loose = {}
 
 ---@class media.Bank: media.Item
 ---@field body_size integer
+---@field has_key_ranges boolean
 ---@field body? media.Place
 ---@field fault? string why it has no body; starts with a path
 ---@field digest? string
@@ -170,18 +171,18 @@ end
 ---@field cues string[] paths
 ---@field fault? string of a bank that cannot be read at all
 
----Sorts the files of the folder that holds `path`.
----@param path string
+---Sorts the files of a folder.
+---@param path string of the folder
 ---@param cache table
 ---@return media.Folder
 function loose.folder(path, cache)
-  local key = "folder " .. files.folder(path)
+  local key = "folder " .. path
   if cache[key] then
     return cache[key]
   end
   local folder = { scores = {}, banks = {}, others = {}, cues = {} }
-  for _, name in ipairs(files.list(files.folder(path)) or {}) do
-    local sibling = files.join(files.folder(path), name)
+  for _, name in ipairs(files.list(path) or {}) do
+    local sibling = files.join(path, name)
     local head = places.head(sibling, 4)
     local kind = kinds.of(sibling, head)
     local content = kind or kinds.of_content(head)

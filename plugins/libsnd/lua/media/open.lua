@@ -210,7 +210,7 @@ local function has_cue(path, options)
     return false
   end
   ---@type media.Folder|table
-  local folder = loose.folder(path, options.cache)
+  local folder = loose.folder(files.folder(path), options.cache)
   if not folder.in_cues then
     folder.in_cues = {}
     for _, cue in ipairs(folder.cues) do

@@ -149,7 +149,7 @@ local function neighbours(scores, banks)
   return sides, before > 3 * after and "before" or after > 3 * before and "after" or nil
 end
 
-local COVER, CONTAINER, NAME, STRAYS, DISTANCE, UNUSED = 1, 2, 3, 4, 5, 6
+local COVER, CONTAINER, NAME, STRAYS, DISTANCE, EFFECTS, UNUSED = 1, 2, 3, 4, 5, 6, 7
 
 ---@param a media.Candidate
 ---@param b media.Candidate
@@ -182,8 +182,12 @@ local function candidates(score, banks, position, shared)
         [STRAYS] = missing,
         -- Padding is no distance.
         [DISTANCE] = gap // (score.on_disc and SECTOR_BYTES or 16),
+        -- A small bank of effects covers any score on its few programs, and leaves few unused.
+        [EFFECTS] = (bank.has_key_ranges or unused == 0) and 0 or 1,
+        [UNUSED] = unused,
       }
-      table.move({ unused, bank.body and 0 or 1, order }, 1, 3, UNUSED, ranks)
+      local ties = { bank.has_key_ranges and 0 or 1, bank.body and 0 or 1, order }
+      table.move(ties, 1, #ties, UNUSED + 1, ranks)
       list[#list + 1] =
         { bank = bank, keys = keys, missing = missing, distance = gap, ranks = ranks }
     end
@@ -314,6 +318,14 @@ function pairing.describe(pair)
     text = text .. (", which lacks %d of its %d keys"):format(pair.missing, pair.keys)
   end
   return pair.rival and text .. "; close call with " .. pair.rival.label or text
+end
+
+---A warning, if the choice was a close call.
+---@param pair media.Pair
+---@return string?
+function pairing.doubt(pair)
+  local text = "it plays on the bank %s, but %s suits it about as well; --bank names another"
+  return pair.rival and text:format(pair.bank.label, pair.rival.label)
 end
 
 return pairing

@@ -64,8 +64,25 @@ local function contained_banks(folder)
   return folder.contained
 end
 
----Looks ever further afield until each score is covered: in its own file, among the folder's
----banks, then inside the folder's other files.
+---@alias media.BankSource fun(path: string, cache: table): media.Bank[]
+
+---Where the bank of a score in `path` may lie, if not in that file; the likeliest place first.
+---@type media.BankSource[]
+local SOURCES = {
+  function(path, cache)
+    return loose.folder(files.folder(path), cache).banks
+  end,
+  function(path, cache)
+    return contained_banks(loose.folder(files.folder(path), cache))
+  end,
+  -- Sony's SDK keeps its files in folders by type.
+  function(path, cache)
+    local next_door = files.beside(path, "../vab")
+    return next_door and loose.folder(next_door, cache).banks or {}
+  end,
+}
+
+---Looks ever further afield until each score is covered.
 ---@param list media.Score[] of one file
 ---@param own media.Bank[]
 ---@param cache table
@@ -73,7 +90,7 @@ end
 function scores.pair(list, own, cache)
   local path, banks = list[1].path, table.move(own, 1, #own, 1, {})
   local chosen = pairing.pair(list, banks)
-  for _, inside in ipairs({ false, true }) do
+  for _, source in ipairs(SOURCES) do
     local wanting = {}
     for _, score in ipairs(list) do
       local pair = chosen[score]
@@ -83,8 +100,7 @@ function scores.pair(list, own, cache)
     if #wanting == 0 or list[1].on_disc then
       break
     end
-    local folder = loose.folder(path, cache)
-    for _, bank in ipairs(inside and contained_banks(folder) or folder.banks) do
+    for _, bank in ipairs(source(path, cache)) do
       banks[#banks + 1] = bank.path ~= path and bank or nil
     end
     for score, pair in pairs(pairing.pair(wanting, banks)) do
@@ -99,7 +115,7 @@ end
 ---@param cache table
 ---@return string
 local function no_bank(score, pair, cache)
-  local fault = not score.offset and loose.folder(score.path, cache).fault
+  local fault = not score.offset and loose.folder(files.folder(score.path), cache).fault
   local cause = fault and "the bank beside it cannot be read (" .. fault .. ")"
     or pair and "no bank that was found has the programs and keys that it uses"
     or score.offset and "no bank was found for this score"
@@ -134,7 +150,7 @@ function scores.tracks(list, own, options, problems)
     if not (options.bank or pairing.will_do(pair)) then
       problems[#problems + 1] = no_bank(score, pair, options.cache)
     elseif pair.bank.body then
-      made[score] = tracks.of_score(score, pair.bank, pairing.describe(pair), problems)
+      made[score] = tracks.of_score(score, pair, problems)
       used[#used + 1] = pair.bank
     elseif not told[pair.bank] then
       told[pair.bank] = true
@@ -153,7 +169,7 @@ end
 ---@return boolean
 function scores.is_heard_elsewhere(bank, cache)
   ---@type media.Folder|table
-  local folder = loose.folder(bank.path, cache)
+  local folder = loose.folder(files.folder(bank.path), cache)
   if not folder.used then
     folder.used = {}
     for _, path in ipairs(folder.scores) do

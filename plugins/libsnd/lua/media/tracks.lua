@@ -1,6 +1,7 @@
 -- Makes tracks from what was found, and starts them.
 local files = require("keyon.files")
 local keyon = require("keyon")
+local pairing = require("keyon.plugins.libsnd.media.pairing")
 local places = require("keyon.plugins.libsnd.media.places")
 local player = require("keyon.plugins.libsnd.score")
 
@@ -24,12 +25,11 @@ end
 
 ---A track for a SEQ, or one for each part of a SEP, numbered as libsnd does.
 ---@param score media.Score
----@param bank media.Bank
----@param note string
+---@param pair media.Pair
 ---@param problems string[]
 ---@return keyon.Track[]
-function tracks.of_score(score, bank, note, problems)
-  local list = {}
+function tracks.of_score(score, pair, problems)
+  local list, bank = {}, pair.bank
   for index, part in ipairs(score.tracks) do
     if part.error then
       problems[#problems + 1] = ("%s: track %d: %s"):format(score.where, index - 1, part.error)
@@ -38,7 +38,8 @@ function tracks.of_score(score, bank, note, problems)
         number = score.is_sep and index - 1 or 1,
         title = title_of(score) .. (score.is_sep and " " .. index - 1 or ""),
         kind = part.notes == 0 and "empty" or "music",
-        note = note,
+        note = pairing.describe(pair),
+        doubt = pairing.doubt(pair),
         score = place_of(score),
         sep_track = score.is_sep and index - 1 or nil,
         vh = place_of(bank),
@@ -197,6 +198,9 @@ function tracks.start(machine, track)
       return nil, message
     end
     music[part] = bytes
+  end
+  if track.doubt then
+    machine:warn(track.doubt)
   end
   music.repeats = track.may_repeat and is_repeated(music, track.seconds)
   local start = track.is_legaia and require("keyon.plugins.libsnd.legaia").start or player.start
