@@ -121,17 +121,6 @@
 ---@field set_priority fun(self: keyon.Thread, priority: integer)
 ---@field status fun(self: keyon.Thread): "ready"|"running"|"waiting"|"ended"|"terminated"
 
----@class keyon.Record
----@field time number
----@field kind string a thread's new state, or "call", "return", "masked" or "unmasked"
----@field thread integer 0 for the script itself
----@field text? string
----@field arguments? string
----@field result? integer
-
----@class keyon.Schedule
----@field list fun(self: keyon.Schedule): keyon.Record[], { id: integer, name: string, priority: integer }[]
-
 ---@class keyon.Machine
 ---@field thread fun(self: keyon.Machine, name: string, settings: table|function, body?: function): keyon.Thread
 ---@field run fun(self: keyon.Machine, settings?: { limit: number?, quiet: boolean? }): boolean, string?
@@ -183,6 +172,7 @@
 ---@field add fun(self: keyon.Watch, kind: "probe"|"register"|"edges"|"accesses", what?: string|integer, voice?: integer)
 ---@field values fun(self: keyon.Watch): string
 ---@field count fun(self: keyon.Watch): integer
+---@field first_difference fun(self: keyon.Watch, other: keyon.Watch, region: string): integer?, integer?, integer?
 ---@field access fun(self: keyon.Watch, number: integer): keyon.WatchedAccess?
 
 --- Sample values are in 16-bit steps. Energies are sums of squares, with full scale at 1.
@@ -268,7 +258,6 @@
 ---@field parse_trace fun(text: string, read: fun(name: string): string?, string?): keyon.Trace?, string?
 ---@field new_recorder fun(device: keyon.Device, file: file*, compress: boolean, header: string): keyon.Recorder?, string?
 ---@field watch fun(device: keyon.Device): keyon.Watch
----@field first_difference fun(a: string, b: string): integer?
 ---@field measure fun(a: string, a_sample: string, b: string, b_sample: string): keyon.Measure
 ---@field subtract fun(a: string, a_sample: string, b: string, b_sample: string): string
 ---@field open_file fun(path: string): keyon.File?, string?
