@@ -9,7 +9,7 @@ local function words(...)
 end
 
 function Image:here()
-  return ROM + #self.bytes
+  return self.address + #self.bytes
 end
 
 -- Appends bytes, and returns their address.
@@ -20,9 +20,9 @@ function Image:add(bytes)
 end
 
 function Image:patch(address, bytes)
-  self.bytes = self.bytes:sub(1, address - ROM)
+  self.bytes = self.bytes:sub(1, address - self.address)
     .. bytes
-    .. self.bytes:sub(address - ROM + #bytes + 1)
+    .. self.bytes:sub(address - self.address + #bytes + 1)
 end
 
 function Image:sample(fields)
@@ -79,7 +79,17 @@ end
 function Image:init_pool(players, mode, mixer_words)
   local control = 0x04000000 + (mixer_words or 0x100)
   self:add(
-    words(ROM + 1, 0x03002000, control, 0x03004000, 0x03005000, mode, 2, players, 0x03005F00)
+    words(
+      self.address + 1,
+      0x03002000,
+      control,
+      0x03004000,
+      0x03005000,
+      mode,
+      2,
+      players,
+      0x03005F00
+    )
   )
 end
 
@@ -96,8 +106,9 @@ local function voice(type, data, envelope)
 end
 
 -- Voice 0 is a sample and voice 1 a square.
-local function new()
+local function new(address)
   local image = setmetatable({ bytes = ("\0"):rep(0xA0) .. "SPEC GAME" .. ("\0"):rep(0x17) }, Image)
+  image.address = address or ROM
   image.voices = image:add(voice(0, image:sample({})) .. voice(1, 2, "\0\0\15\0"))
   return image
 end

@@ -24,11 +24,31 @@ describe("the GBA scan", function()
       local image = images.new()
       local found = only(image:game(songs(image, 3), 0x0095C500, mixer_words))
       assert.same(
-        { variant, 0x0095C500, 3, false },
-        { found.variant, found.mode, found.songs, found.mode_assumed }
+        { variant, 0x0095C500, 3 },
+        { found.variant, found.mode, found.songs, found.doubts }
       )
       assert.same({ { tracks = 8, guard = false }, { tracks = 2, guard = true } }, found.players)
     end
+  end)
+
+  it("warns of a mixer that it does not know, unless the user names one", function()
+    for mixer_words, variant in pairs({ [0x180] = "sdk", [0x300] = "pokemon" }) do
+      local image = images.new()
+      local bytes = image:game(songs(image, 2), nil, mixer_words)
+      assert.equal(variant, only(bytes).variant)
+      support.contains(only(bytes).doubts, "mixer is not one that keyon knows")
+      assert.is_nil(only(bytes, "mono").doubts)
+    end
+  end)
+
+  it("keeps the players' numbers when the first ones are unused", function()
+    local image = images.new()
+    local players = image:add(("\0"):rep(12 * 30))
+    image:players()
+    image:add(words(players, image:table({ { songs(image, 1)[1], 31 } })))
+    local found = only(image.bytes)
+    assert.same({ 32, { tracks = 2, guard = true } }, { #found.players, found.players[32] })
+    assert.is_false(found.entries[1].silent)
   end)
 
   it("finds pools in the order that GCC gives them", function()
@@ -63,7 +83,9 @@ describe("the GBA scan", function()
       entries[index] = 0
     end
     entries[41], entries[450] = table.unpack(songs(image, 2))
-    local found = only(image:game(entries))
+    local address = only(image:game(entries)).table
+    image:add(words(address + 449 * 8)) -- sample data may happen to look like this
+    local found = only(image.bytes)
     assert.equal(450, found.songs)
     assert.same({ true, false }, { found.entries[40].silent, found.entries[41].silent })
   end)
@@ -73,6 +95,24 @@ describe("the GBA scan", function()
     local entries = songs(image, 5)
     entries[2], entries[4] = 0x0A123456, { entries[4], 200 }
     assert.equal(5, only(image:game(entries)).songs)
+  end)
+
+  it("ignores the copy of the player's number, as the driver does", function()
+    local image = images.new()
+    local empty, song = image:add(words(0)), songs(image, 1)[1]
+    local players = image:players()
+    local entries = words(empty, 0x50000):rep(12) .. words(song, 0x50001)
+    image:add(words(players, image:add(entries)))
+    assert.equal(13, only(image.bytes).songs)
+  end)
+
+  it("does not take other data with the shape of songs for a table", function()
+    local image = images.new()
+    local tiles = image:add(("\x88\x99\xAA\xBB"):rep(16))
+    local sprite = image:add(words(1, tiles, tiles))
+    image:add(words(image:table({ sprite, sprite, sprite })))
+    support.contains(select(2, scan(image.bytes)), "another sound driver")
+    assert.equal(2, only(image:game(songs(image, 2))).songs)
   end)
 
   it("lists several tables, the one with a pool first, but not a lone pointer", function()
@@ -96,7 +136,9 @@ describe("the GBA scan", function()
     local address = image:table(headers)
     local found = only(image.bytes)
     assert.same({ address, 3, 3 }, { found.table, found.songs, #found.players })
-    assert.is_true(found.table_assumed and found.mode_assumed and found.players_assumed)
+    for _, option in ipairs({ "table", "players", "mode", "variant" }) do
+      support.contains(found.doubts, ("(see gba_m4a.%s)"):format(option))
+    end
 
     local folder <close> = support.scratch()
     local ended = support.keyon("info", folder:write("bare.gba", image.bytes))
@@ -136,6 +178,8 @@ describe("the GBA scan", function()
     for name, case in pairs({
       ["plain.gba"] = { code, "it has no MP2K song table, so it uses another sound driver" },
       ["GAX.GBA"] = { code .. "GAX Sound Engine 3.05A", "another sound driver, Shin'en's GAX" },
+      ["maxmod.gba"] = { code .. "*maxmod*", "another sound driver, Maxmod" },
+      ["tableless.gba"] = { code .. words(0x68736D53), "have the MP2K driver" },
       ["huge.gba"] = { ("\0"):rep((32 << 20) + 1), "limit of 32 MiB" },
     }) do
       local ended =
@@ -143,6 +187,23 @@ describe("the GBA scan", function()
       assert.equal(1, ended.status)
       support.contains(ended.stderr, name .. ": ")
       support.contains(ended.stderr, case[2])
+    end
+  end)
+
+  it("opens homebrew with a blank header, and a multiboot image, by any usual name", function()
+    local folder <close> = support.scratch()
+    local expected
+    for _, address in ipairs({ 0x08000000, 0x02000000 }) do
+      local image = images.new(address)
+      image:patch(address, words(0xEA00002E))
+      local bytes = image:game(songs(image, 1))
+      for _, name in ipairs({ "a.gba", "a.bin", "a.mb" }) do
+        local path = folder:write(name, bytes)
+        local machine <close> = keyon.machine()
+        local pcm = assert(keyon.start(machine, assert(keyon.open(path)).entries[1])):render(4800)
+        expected = expected or pcm
+        assert.is_true(pcm == expected and pcm:find("[^%z]") ~= nil)
+      end
     end
   end)
 

@@ -1,33 +1,6 @@
 /* A track's turn: its commands and its LFO. */
 #include "sequencer.h"
 
-enum opcode {
-    OP_WAIT = 0x80,
-    OP_FINE = 0xB1,
-    OP_GOTO,
-    OP_PATT,
-    OP_PEND,
-    OP_REPT,
-    OP_MEMACC = 0xB9,
-    OP_PRIO,
-    OP_TEMPO,
-    OP_KEYSH,
-    OP_VOICE, /* the first that can run on */
-    OP_VOL,
-    OP_PAN,
-    OP_BEND,
-    OP_BENDR,
-    OP_LFOS,
-    OP_LFODL,
-    OP_MOD,
-    OP_MODT,
-    OP_TUNE = 0xC8,
-    OP_PORT = 0xCC,
-    OP_XCMD,
-    OP_EOT,
-    OP_TIE,
-};
-
 enum extended_opcode {
     X_WAVE = 1,
     X_TYPE,

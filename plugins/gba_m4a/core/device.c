@@ -66,8 +66,7 @@ void m4a_clear_stems(gba_m4a *core)
 static void clear_filters(gba_m4a *core)
 {
     m4a_clear_lane(core, &core->mix);
-    if (core->hifi)
-        memset(core->hifi->saved.echo, 0, sizeof core->hifi->saved.echo);
+    m4a_hifi_clear_echo(core);
 }
 
 void gba_m4a_reset(gba_m4a *core)

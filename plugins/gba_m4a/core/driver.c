@@ -88,8 +88,7 @@ static void clear_rings(gba_m4a *core)
         if (core->stems[stem])
             memset(core->stems[stem]->rings, 0, sizeof core->stems[stem]->rings);
     }
-    if (core->hifi)
-        memset(core->hifi->saved.echo, 0, sizeof core->hifi->saved.echo);
+    m4a_hifi_clear_echo(core);
 }
 
 static void vsync_off(gba_m4a *core)

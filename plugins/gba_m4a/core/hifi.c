@@ -116,11 +116,17 @@ static void add_echo(gba_m4a *core, float *out, float gain, unsigned video_frame
 {
     const struct hifi *hifi = core->hifi;
     const uint64_t delay = (uint64_t)(video_frames_ago * frames_a_video_frame(core) + 0.5);
-    const size_t at = (hifi->first - delay) % ECHO_FRAMES;
-    const size_t before_wrap = hifi->count < ECHO_FRAMES - at ? hifi->count : ECHO_FRAMES - at;
+    const size_t size = echo_frames(core), at = (hifi->first - delay) % size;
+    const size_t before_wrap = hifi->count < size - at ? hifi->count : size - at;
     const struct ramp flat = { gain, gain, 1 };
-    core->kernels->add_ramped(out, hifi->saved.echo + at, flat, before_wrap);
-    core->kernels->add_ramped(out + before_wrap, hifi->saved.echo, flat, hifi->count - before_wrap);
+    core->kernels->add_ramped(out, hifi->echo + at, flat, before_wrap);
+    core->kernels->add_ramped(out + before_wrap, hifi->echo, flat, hifi->count - before_wrap);
+}
+
+void m4a_hifi_clear_echo(gba_m4a *core)
+{
+    if (core->hifi)
+        memset(core->hifi->echo, 0, echo_frames(core) * sizeof(float));
 }
 
 void m4a_hifi_begin(gba_m4a *core)
@@ -198,12 +204,10 @@ void m4a_hifi_end(gba_m4a *core)
     /* A fading echo would otherwise end in denormal numbers, which are slow. */
     const float floor = 1e-12F;
     for (size_t done = 0; done < hifi->count;) {
-        const size_t at = (hifi->first + done) % ECHO_FRAMES;
-        const size_t run =
-            hifi->count - done < ECHO_FRAMES - at ? hifi->count - done : ECHO_FRAMES - at;
+        const size_t size = echo_frames(core), at = (hifi->first + done) % size;
+        const size_t run = hifi->count - done < size - at ? hifi->count - done : size - at;
         for (size_t i = 0; i < run; i++)
-            hifi->saved.echo[at + i] =
-                hifi->sum[RIGHT][done + i] + hifi->sum[LEFT][done + i] + floor;
+            hifi->echo[at + i] = hifi->sum[RIGHT][done + i] + hifi->sum[LEFT][done + i] + floor;
         done += run;
     }
     send(core, &core->mix, hifi->sum[RIGHT], hifi->sum[LEFT]);

@@ -3,7 +3,7 @@
  */
 #include <stdlib.h>
 
-#include "core.h"
+#include "sequencer.h"
 
 enum { MAX_POOLS = 64, MAX_BAD_RUN = 8, DEFAULT_MODE = 0x0094F800 };
 
@@ -20,7 +20,9 @@ struct init_pool {
 
 struct scan {
     gba_m4a_image image;
-    uint8_t *referenced; /* a bit for each word whose address occurs in the image */
+    /* Each has a bit for each word of the image. */
+    uint8_t *referenced;    /* its address occurs in the image */
+    uint8_t *player_tables; /* one could start there */
     struct table_pool table_pools[MAX_POOLS];
     struct init_pool init_pools[MAX_POOLS];
     size_t table_pool_count, init_pool_count;
@@ -41,6 +43,18 @@ static uint32_t word_at(gba_m4a_image image, uint32_t address)
     uint32_t word;
     copy_padded(&word, image_from(image, address), sizeof word);
     return word;
+}
+
+static void mark(uint8_t *bits, gba_m4a_image image, uint32_t address)
+{
+    const uint32_t index = (address - image.address) / 4;
+    bits[index / 8] |= (uint8_t)(1 << index % 8);
+}
+
+static bool is_marked(const uint8_t *bits, gba_m4a_image image, uint32_t address)
+{
+    const uint32_t index = (address - image.address) / 4;
+    return is_word_address(image, address) && bits[index / 8] >> index % 8 & 1;
 }
 
 bool m4a_check_image(gba_m4a_image image, keyon_error *error)
@@ -72,8 +86,8 @@ bool m4a_check_layout(const gba_m4a_layout *layout, keyon_error *error)
 
 static bool in_ram(uint32_t address)
 {
-    return address % 4 == 0 && (address - GBA_M4A_EWRAM < GBA_M4A_EWRAM_BYTES ||
-                                address - GBA_M4A_IWRAM < GBA_M4A_IWRAM_BYTES);
+    return (address & ~(GBA_M4A_EWRAM_BYTES - 4U)) == GBA_M4A_EWRAM ||
+           (address & ~(GBA_M4A_IWRAM_BYTES - 4U)) == GBA_M4A_IWRAM;
 }
 
 /* False if the entry is not plausible. One that is all zero is, and has no rank. */
@@ -87,22 +101,39 @@ static bool read_player(gba_m4a_image image, uint32_t address, gba_m4a_player *p
            (in_ram(words[0]) && in_ram(words[1]) && (words[2] & ~0x10000U) <= GBA_M4A_MAX_TRACKS);
 }
 
-/* Returns how many of at most `most` entries there are, up to the last that has tracks. */
-static uint32_t read_players(gba_m4a_image image, uint32_t table, gba_m4a_player *players,
-                             uint32_t most)
+/* Returns the number of entries, up to the last that has tracks. */
+static uint32_t read_players(gba_m4a_image image, uint32_t table, gba_m4a_player *players)
 {
     uint32_t count = 0;
     for (uint32_t i = 0;
-         i < most && read_player(image, table + i * PLAYER_ENTRY_BYTES, &players[i]); i++)
+         i < GBA_M4A_MAX_PLAYERS && read_player(image, table + i * PLAYER_ENTRY_BYTES, &players[i]);
+         i++)
         count = players[i].tracks ? i + 1 : count;
     return count;
 }
 
-static bool is_player_table(gba_m4a_image image, uint32_t address)
+/* A table starts at a player with tracks, or at any of the unused entries before one. */
+static void find_player_tables(struct scan *scan)
 {
-    gba_m4a_player players[4];
-    return is_word_address(image, address) &&
-           read_players(image, address, players, KEYON_COUNT(players)) > 0;
+    const gba_m4a_image image = scan->image;
+    for (size_t at = 0; at + 4 <= image.bytes.size; at += 4) {
+        uint32_t address = image.address + (uint32_t)at;
+        gba_m4a_player player;
+        if (!in_ram(load_le32(image.bytes.data + at)) || !read_player(image, address, &player) ||
+            !player.tracks)
+            continue;
+        for (unsigned i = 0; i < GBA_M4A_MAX_PLAYERS; i++) {
+            mark(scan->player_tables, image, address);
+            address -= PLAYER_ENTRY_BYTES;
+            if (!read_player(image, address, &player) || player.tracks)
+                break;
+        }
+    }
+}
+
+static bool is_player_table(const struct scan *scan, uint32_t address)
+{
+    return is_marked(scan->player_tables, scan->image, address);
 }
 
 /* Most games link the player table directly before the song table. */
@@ -127,7 +158,17 @@ gba_m4a_song gba_m4a_song_at(gba_m4a_image image, const gba_m4a_layout *layout, 
 }
 
 /* In rising order of evidence that a table goes on. */
-enum grade { FOREIGN, BAD, ZEROED, EMPTY, DAMAGED, SONG };
+enum grade { FOREIGN, BAD, ZEROED, EMPTY, DOUBTFUL, SONG };
+
+/* A track that sounds picks a voice and a volume, usually at once. Other data that happens to have
+ * the shape of a song header seldom leads to both. */
+static bool opens_like_a_score(gba_m4a_image image, uint32_t track)
+{
+    uint8_t bytes[32];
+    copy_padded(bytes, image_from(image, track), sizeof bytes);
+    return bytes[0] >= OP_WAIT && memchr(bytes, OP_VOICE, sizeof bytes) &&
+           memchr(bytes, OP_VOL, sizeof bytes);
+}
 
 static enum grade grade_header(gba_m4a_image image, uint32_t address)
 {
@@ -140,15 +181,17 @@ static enum grade grade_header(gba_m4a_image image, uint32_t address)
     const bool has_voices = is_word_address(image, header.voice_group);
     const bool has_score = in_image(image, header.tracks[0]);
     if (header.track_count > GBA_M4A_MAX_TRACKS)
-        return has_voices && has_score ? DAMAGED : BAD;
+        return has_voices && has_score ? DOUBTFUL : BAD;
     if (!has_voices || !has_score)
-        return has_voices || has_score ? DAMAGED : BAD;
+        return has_voices || has_score ? DOUBTFUL : BAD;
     /* A trimmed image has zeros for the tracks that no player had room for. */
-    for (unsigned i = 1; i < header.track_count; i++) {
+    bool sounds = false;
+    for (unsigned i = 0; i < header.track_count; i++) {
         if (header.tracks[i] && !in_image(image, header.tracks[i]))
-            return DAMAGED;
+            return DOUBTFUL;
+        sounds = sounds || opens_like_a_score(image, header.tracks[i]);
     }
-    return word_at(image, header.tracks[0]) & 0x80 ? SONG : DAMAGED;
+    return sounds ? SONG : DOUBTFUL;
 }
 
 static enum grade grade_entry(gba_m4a_image image, uint32_t address)
@@ -159,8 +202,9 @@ static enum grade grade_entry(gba_m4a_image image, uint32_t address)
     const uint32_t player = numbers & 0xFFFF, copy = numbers >> 16;
     if (player < GBA_M4A_MAX_PLAYERS && (copy == player || copy == 0))
         return header ? grade_header(image, header) : ZEROED;
-    const bool small = player <= 0xFF && copy <= 0xFF;
-    return small && grade_header(image, header) == SONG ? DAMAGED : FOREIGN;
+    /* The driver ignores the copy, and a wrong player spoils only that song. */
+    const enum grade grade = player <= 0xFF && copy <= 0xFF ? grade_header(image, header) : BAD;
+    return grade == SONG ? DOUBTFUL : grade == EMPTY ? ZEROED : FOREIGN;
 }
 
 /* ---- Pools ---- */
@@ -188,7 +232,7 @@ static void note_init_pool(struct scan *scan, uint32_t address)
         const uint32_t words = word - 0x04000000;
         if (at < address && words >= FEWEST_MIXER_WORDS && words <= MOST_MIXER_WORDS)
             pool.mixer_words = words;
-        if (!pool.player_table && is_player_table(scan->image, word))
+        if (!pool.player_table && is_player_table(scan, word))
             pool.player_table = word;
         ram_addresses += in_ram(word);
     }
@@ -209,7 +253,7 @@ static uint32_t paired_players(const struct scan *scan, uint32_t song_table)
 
 static void note_table_pool(struct scan *scan, uint32_t song_table, uint32_t player_table)
 {
-    if (scan->table_pool_count < MAX_POOLS && is_player_table(scan->image, player_table) &&
+    if (scan->table_pool_count < MAX_POOLS && is_player_table(scan, player_table) &&
         grade_entry(scan->image, song_table) != FOREIGN && !paired_players(scan, song_table))
         scan->table_pools[scan->table_pool_count++] =
             (struct table_pool){ player_table, song_table };
@@ -225,8 +269,8 @@ static void find_pools(struct scan *scan)
             note_init_pool(scan, address);
         if (!is_word_address(image, word))
             continue;
-        const uint32_t index = (word - image.address) / 4, before = word_at(image, address - 4);
-        scan->referenced[index / 8] |= (uint8_t)(1 << index % 8);
+        const uint32_t before = word_at(image, address - 4);
+        mark(scan->referenced, image, word);
         if (is_word_address(image, before)) {
             note_table_pool(scan, word, before);
             note_table_pool(scan, before, word);
@@ -236,8 +280,7 @@ static void find_pools(struct scan *scan)
 
 static bool is_referenced(const struct scan *scan, uint32_t address)
 {
-    const uint32_t index = (address - scan->image.address) / 4;
-    return scan->referenced && scan->referenced[index / 8] >> index % 8 & 1;
+    return is_marked(scan->referenced, scan->image, address);
 }
 
 /* ---- Tables ---- */
@@ -246,7 +289,8 @@ struct extent {
     uint32_t entries, songs, faulty;
 };
 
-/* A table runs over zeroed entries and a few bad ones, but not into another table. */
+/* A table runs over zeroed entries and a few bad ones, but not into another table. In one that a
+ * pool names, only another pool shows that: any word may happen to equal an entry's address. */
 static struct extent measure_table(const struct scan *scan, uint32_t table)
 {
     struct extent extent = { 0 };
@@ -256,12 +300,10 @@ static struct extent measure_table(const struct scan *scan, uint32_t table)
         if (grade == FOREIGN)
             break;
         if (i > 0 && is_referenced(scan, address) &&
-            (paired_players(scan, address) ||
-             (extent.entries < i && !paired_players(scan, table)) ||
-             (extent.entries > 0 && extent.entries < i && grade >= EMPTY)))
+            (paired_players(scan, address) || (extent.entries < i && !paired_players(scan, table))))
             break;
         bad = grade >= EMPTY ? 0 : bad + (grade == BAD);
-        faulty += grade == BAD || grade == DAMAGED;
+        faulty += grade == BAD || grade == DOUBTFUL;
         if (grade >= EMPTY)
             extent = (struct extent){ i + 1, extent.songs + (grade == SONG), faulty };
     }
@@ -278,8 +320,7 @@ static void find_players(const struct scan *scan, gba_m4a_layout *layout)
         layout->player_table = players_before(scan->image, layout->song_table);
     for (size_t i = 0; !layout->player_table && i < scan->init_pool_count; i++)
         layout->player_table = scan->init_pools[i].player_table;
-    layout->player_count =
-        read_players(scan->image, layout->player_table, layout->players, GBA_M4A_MAX_PLAYERS);
+    layout->player_count = read_players(scan->image, layout->player_table, layout->players);
     if (layout->player_count > 0)
         return;
     layout->player_table = 0;
@@ -292,6 +333,18 @@ static void find_players(const struct scan *scan, gba_m4a_layout *layout)
     }
     for (uint32_t i = 0; i < layout->player_count; i++)
         layout->players[i] = (gba_m4a_player){ .tracks = GBA_M4A_MAX_TRACKS };
+}
+
+/* Mixers that are larger than any of the library's are replacements. They play compressed samples.
+ */
+static void choose_variant(gba_m4a_layout *layout, uint32_t mixer_words)
+{
+    enum { MONO_WORDS = 0xE0, SDK_WORDS = 0x100, POKEMON_WORDS = 0x200 };
+    layout->variant = mixer_words >= POKEMON_WORDS ? GBA_M4A_POKEMON
+                      : mixer_words == MONO_WORDS  ? GBA_M4A_MONO
+                                                   : GBA_M4A_SDK;
+    layout->variant_assumed =
+        mixer_words != MONO_WORDS && mixer_words != SDK_WORDS && mixer_words != POKEMON_WORDS;
 }
 
 static void complete(const struct scan *scan, gba_m4a_layout *layout)
@@ -315,9 +368,7 @@ static void complete(const struct scan *scan, gba_m4a_layout *layout)
         layout->mode_assumed = best < 0;
     }
     if (!layout->variant)
-        layout->variant = pool.mixer_words == 0x200  ? GBA_M4A_POKEMON
-                          : pool.mixer_words == 0xE0 ? GBA_M4A_MONO
-                                                     : GBA_M4A_SDK;
+        choose_variant(layout, pool.mixer_words);
 }
 
 static uint64_t merit_of(const struct scan *scan, const gba_m4a_layout *layout)
@@ -364,26 +415,40 @@ static size_t find_tables(const struct scan *scan, bool loose, gba_m4a_layout *f
     return count;
 }
 
-static void name_other_driver(gba_m4a_image image, keyon_error *error)
+static bool contains(keyon_bytes bytes, const char *text)
+{
+    const size_t length = strlen(text);
+    for (size_t at = 0; at + length <= bytes.size; at++) {
+        const uint8_t *first = memchr(bytes.data + at, text[0], bytes.size - length + 1 - at);
+        if (!first)
+            break;
+        if (memcmp(first, text, length) == 0)
+            return true;
+        at = (size_t)(first - bytes.data);
+    }
+    return false;
+}
+
+static void explain_failure(gba_m4a_image image, keyon_error *error)
 {
     static const struct {
         const char *mark, *name;
-    } drivers[] = { { "GAX Sound Engine", "Shin'en's GAX" },
+    } drivers[] = { { "*maxmod*", "Maxmod" },
+                    { "GAX Sound Engine", "Shin'en's GAX" },
                     { "Krawall", "Krawall" },
                     { "MusyX", "MusyX" } };
     for (size_t i = 0; i < KEYON_COUNT(drivers); i++) {
-        const size_t length = strlen(drivers[i].mark);
-        for (size_t at = 0; at + length <= image.bytes.size; at++) {
-            if (load_le32(image.bytes.data + at) == load_le32((const uint8_t *)drivers[i].mark) &&
-                memcmp(image.bytes.data + at, drivers[i].mark, length) == 0) {
-                keyon_fail(error,
-                           "it has no MP2K song table; it seems to use another sound driver, %s",
-                           drivers[i].name);
-                return;
-            }
+        if (contains(image.bytes, drivers[i].mark)) {
+            keyon_fail(error, "it has no MP2K song table; it seems to use another sound driver, %s",
+                       drivers[i].name);
+            return;
         }
     }
-    keyon_fail(error, "it has no MP2K song table, so it uses another sound driver");
+    if (contains(image.bytes, "Smsh")) /* IDENT_IDLE */
+        keyon_fail(error, "it seems to have the MP2K driver, but no song table was found; "
+                          "gba_m4a.table gives its address");
+    else
+        keyon_fail(error, "it has no MP2K song table, so it uses another sound driver or none");
 }
 
 static size_t find_layouts(struct scan *scan, const gba_m4a_layout *known, gba_m4a_layout *found,
@@ -398,7 +463,7 @@ static size_t find_layouts(struct scan *scan, const gba_m4a_layout *known, gba_m
                               (unsigned)known->song_table);
     } else if (!(count = find_tables(scan, false, found, capacity)) &&
                !(count = find_tables(scan, true, found, capacity))) {
-        name_other_driver(scan->image, error);
+        explain_failure(scan->image, error);
     }
     for (size_t i = 0; i < count; i++) {
         gba_m4a_layout layout = *known;
@@ -423,16 +488,20 @@ size_t gba_m4a_scan(gba_m4a_image image, const gba_m4a_layout *known, gba_m4a_la
     if (known->song_table && !in_image(image, known->song_table))
         return keyon_fail(error, "the song table at 0x%08X lies outside the image",
                           (unsigned)known->song_table);
-    if (known->player_table && !known->player_count && !is_player_table(image, known->player_table))
+    if (known->player_table && !known->player_count &&
+        !read_players(image, known->player_table, found->players))
         return keyon_fail(error, "there is no player table at 0x%08X",
                           (unsigned)known->player_table);
 
     struct scan scan = { .image = image };
     if (!known->song_table || !known->song_count || !known->mode || !known->variant ||
         !(known->player_table || known->player_count)) {
-        scan.referenced = calloc(image.bytes.size / 32 + 1, 1);
+        const size_t size = image.bytes.size / 32 + 1;
+        scan.referenced = calloc(2, size);
         if (!scan.referenced)
             return keyon_fail(error, "out of memory");
+        scan.player_tables = scan.referenced + size;
+        find_player_tables(&scan);
         find_pools(&scan);
     }
     const size_t count = find_layouts(&scan, known, found, capacity, error);

@@ -4,6 +4,33 @@
 
 #include "core.h"
 
+enum opcode {
+    OP_WAIT = 0x80,
+    OP_FINE = 0xB1,
+    OP_GOTO,
+    OP_PATT,
+    OP_PEND,
+    OP_REPT,
+    OP_MEMACC = 0xB9,
+    OP_PRIO,
+    OP_TEMPO,
+    OP_KEYSH,
+    OP_VOICE, /* the first that can run on */
+    OP_VOL,
+    OP_PAN,
+    OP_BEND,
+    OP_BENDR,
+    OP_LFOS,
+    OP_LFODL,
+    OP_MOD,
+    OP_MODT,
+    OP_TUNE = 0xC8,
+    OP_PORT = 0xCC,
+    OP_XCMD,
+    OP_EOT,
+    OP_TIE,
+};
+
 /* What a silent run of a song has met. */
 struct survey {
     uint64_t notes, commands;

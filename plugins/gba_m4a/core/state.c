@@ -147,10 +147,12 @@ static void check_floats(struct state *s, const float *values, size_t count)
         state_require(s, fabsf(values[i]) < 1e9F, "sample");
 }
 
-static void walk_hifi(struct state *s, struct hifi_state *hifi, struct lane *lane)
+static void walk_hifi(struct state *s, gba_m4a *core)
 {
-    walk_pages(s, hifi->echo, sizeof hifi->echo);
-    check_floats(s, hifi->echo, ECHO_FRAMES);
+    struct hifi_state *hifi = &core->hifi->saved;
+    struct lane *lane = &core->mix;
+    walk_pages(s, core->hifi->echo, echo_frames(core) * sizeof(float));
+    check_floats(s, core->hifi->echo, echo_frames(core));
     for (unsigned side = 0; side < SIDES; side++) {
         walk_pages(s, lane->ahead[side], sizeof lane->ahead[side]);
         check_floats(s, lane->ahead[side], AHEAD_FRAMES);
@@ -171,7 +173,7 @@ static void walk(struct state *s, gba_m4a *core, struct identity identity)
     walk_hardware(s, &core->console.hardware);
     walk_band(s, &core->mix.band);
     if (core->hifi)
-        walk_hifi(s, &core->hifi->saved, &core->mix);
+        walk_hifi(s, core);
     state_end(s);
 }
 
@@ -194,8 +196,10 @@ bool gba_m4a_load(gba_m4a *core, keyon_bytes state, keyon_error *error)
     if (accepted) {
         core->console = copy->console;
         core->mix = copy->mix;
-        if (core->hifi)
+        if (core->hifi) {
             core->hifi->saved = copy->hifi->saved;
+            memcpy(core->hifi->echo, copy->hifi->echo, echo_frames(core) * sizeof(float));
+        }
         m4a_clear_stems(core);
     }
     gba_m4a_destroy(copy);

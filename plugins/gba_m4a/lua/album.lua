@@ -22,8 +22,7 @@ album.EWRAM_BYTES = 256 << 10
 ---@field songs integer
 ---@field player_table? integer
 ---@field players { tracks: integer, guard: boolean }[]
----@field table_assumed boolean
----@field mode_assumed boolean
+---@field doubts? string what the scan had to guess
 ---@field entries { header: integer, player: integer, tracks: integer, brief: boolean, silent: boolean }[]
 
 --- The image that was used last, so that a file is read once and not for each song.
@@ -46,20 +45,6 @@ local function setup_of(found)
     players = found.player_table and ("0x%08X"):format(found.player_table)
       or table.concat(players, ","),
   }
-end
-
---- What the user should know about a scan that had to guess.
----@param found keyon.GbaTable
----@return string?
-local function doubt_of(found)
-  local doubts = {}
-  if found.table_assumed then
-    doubts[1] = "nothing points to the song table, so its numbers may be off (see gba_m4a.table)"
-  end
-  if found.mode_assumed then
-    doubts[#doubts + 1] = "no mode word was found, so 13379 Hz is assumed (see gba_m4a.mode)"
-  end
-  return doubts[1] and table.concat(doubts, "; ")
 end
 
 --- A game plays its music on the player that it gives the most tracks over all its songs that
@@ -112,7 +97,7 @@ function album.tracks(path, image, options)
 
   local tracks, first_with, game = {}, {}, game_name(image)
   for index, found in ipairs(tables) do
-    local setup, doubt, is_music = setup_of(found), doubt_of(found), music_test(found)
+    local setup, is_music = setup_of(found), music_test(found)
     for position, entry in ipairs(found.entries) do
       ---@type keyon.Track
       local track = {
@@ -120,8 +105,9 @@ function album.tracks(path, image, options)
         number = #tracks,
         game = game,
         song = position - 1,
+        address = image.address,
         setup = setup,
-        doubt = doubt,
+        doubt = found.doubts,
       }
       if entry.silent then
         track.kind = "empty"
@@ -169,7 +155,7 @@ function album.starter(load)
     local device, message = machine:add_named("gba_m4a", settings)
     local found
     if device then
-      found, message = device:load(latest.image.bytes, latest.image.address)
+      found, message = device:load(latest.image.bytes, track.address)
     end
     if not device or not found then
       return nil, ("%s: %s"):format(track.path, message)

@@ -30,10 +30,32 @@ local function reference(track, cases, options)
   return options.tap and stream or output
 end
 
+--- Plays a song in sixtieths of a second, the first included, and keeps the least CPU time that each
+--- has ever taken. That leaves out what other processes and the garbage collector add.
+---@param track keyon.Track
+---@param options keyon.StartOptions
+---@param quickest number[]
+---@return number seconds of the slowest block
+local function time_blocks(track, options, quickest)
+  local machine <close> = keyon.machine()
+  local device = assert(keyon.start(machine, track, options))
+  local take, frames = machine:capture(device, options.tap), device:format().rate // 60
+  local slowest = 0
+  for block = 1, 60 * SECONDS do
+    local started = os.clock()
+    device:run(frames)
+    quickest[block] = math.min(quickest[block] or math.huge, os.clock() - started)
+    slowest = math.max(slowest, quickest[block])
+    take:clear()
+  end
+  return slowest
+end
+
 ---@param options keyon.StartOptions
 ---@return fun(): keyon.Timing?, string?
 local function rendering(options)
   local verified = {} -- the CRC of each song's output
+  local block_seconds = {} -- for each song
   return function()
     local rom, reason = bench.data("corpus/gba/firered.gba")
     local cases, cases_reason = bench.data("conformance/gba_m4a/firered.cases")
@@ -49,8 +71,10 @@ local function rendering(options)
     end
     local cpu_seconds = bench.process(table.unpack(arguments))
 
-    local tracks = assert(keyon.open(rom)).entries
+    local tracks, slowest = assert(keyon.open(rom)).entries, 0
     for _, song in ipairs(SONGS) do
+      block_seconds[song] = block_seconds[song] or {}
+      slowest = math.max(slowest, time_blocks(tracks[song + 1], options, block_seconds[song]))
       local pcm, format = assert(keyon.audio.read(("%s/%d.wav"):format(folder.path, song)))
       verified[song] = verified[song]
         or keyon.crc32(
@@ -60,7 +84,11 @@ local function rendering(options)
         error(("the output of song %d is wrong"):format(song), 0)
       end
     end
-    return { audio_seconds = #SONGS * SECONDS, cpu_seconds = cpu_seconds }
+    return {
+      audio_seconds = #SONGS * SECONDS,
+      cpu_seconds = cpu_seconds,
+      slowest_block_seconds = slowest,
+    }
   end
 end
 

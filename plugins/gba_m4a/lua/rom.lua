@@ -2,47 +2,40 @@
 local album = require("keyon.plugins.gba_m4a.album")
 local keyon = require("keyon")
 
-local addresses = { gba = album.ROM, agb = album.ROM, mb = album.EWRAM }
+local extensions = { gba = true, agb = true, mb = true }
 
---- Whether the header has its fixed byte and its checksum, as the BIOS demands.
+--- An image starts with a branch over its header. Homebrew, which is often named .bin, may have
+--- left the header blank, or its checksum wrong.
+---@param path string
 ---@param head string
 ---@return boolean
-local function has_header(head)
-  if #head < 0xC0 or head:byte(0xB3) ~= 0x96 then
-    return false
-  end
-  local sum = 0x19
-  for _, byte in ipairs({ head:byte(0xA1, 0xBE) }) do
-    sum = sum + byte
-  end
-  return sum & 0xFF == 0
+local function recognise(path, head)
+  local extension = keyon.files.extension(path)
+  return extensions[extension]
+    or #head >= 0xC0 and head:byte(4) == 0xEA and (head:byte(0xB3) == 0x96 or extension == "bin")
 end
 
 ---@type keyon.GbaLoader
 local function load(path)
-  local file <close>, message = keyon.files.open(path)
-  if not file then
-    return nil, message
-  elseif file:size() > album.ROM_BYTES then
-    return nil, ("%s: it is larger than a cartridge's limit of 32 MiB"):format(path)
-  end
-  local bytes, reason = keyon.files.read(path)
-  return bytes and { bytes = bytes, address = addresses[keyon.files.extension(path)] or album.ROM },
-    reason
+  local bytes, message = keyon.files.read(path, album.ROM_BYTES)
+  return bytes and { bytes = bytes, address = album.ROM }, message
 end
 
 ---@type keyon.Format
 return {
   name = "GBA ROM",
-  recognise = function(path, head)
-    return addresses[keyon.files.extension(path)] ~= nil or has_header(head)
-  end,
+  recognise = recognise,
   open = function(path, options)
     local image, message = load(path)
     if not image then
       return nil, message
     end
-    return album.tracks(path, image, options)
+    local tracks, reason = album.tracks(path, image, options)
+    if not tracks and #image.bytes <= album.EWRAM_BYTES then
+      -- Neither the name nor the header tells a multiboot image; where its pointers lead does.
+      tracks = album.tracks(path, { bytes = image.bytes, address = album.EWRAM }, options)
+    end
+    return tracks, not tracks and reason or nil
   end,
   start = album.starter(load),
 }

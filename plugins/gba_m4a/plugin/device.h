@@ -36,6 +36,10 @@ static inline gba_m4a_image image_argument(const keyon_call *call)
                             address->given ? (uint32_t)address->integer : GBA_M4A_ROM };
 }
 
+/* What the user should know about a scan that had to guess; empty if it did not. */
+enum { DOUBTS_BYTES = 400 };
+void m4a_describe_doubts(const gba_m4a_layout *layout, char text[DOUBTS_BYTES]);
+
 /* Adds a layout's fields to the open table. */
 void m4a_reply_layout(keyon_reply *reply, const gba_m4a_layout *layout);
 

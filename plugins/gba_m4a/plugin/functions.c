@@ -10,6 +10,30 @@ enum { MAX_TABLES = 32 };
 /* Long enough to tell a jingle from a click, and short enough to be instant for a whole table. */
 enum { GLANCE_CYCLES = 2 * GBA_M4A_CLOCK_HZ };
 
+void m4a_describe_doubts(const gba_m4a_layout *layout, char text[DOUBTS_BYTES])
+{
+    const struct {
+        bool holds;
+        const char *text;
+    } doubts[] = {
+        { layout->table_assumed,
+          "nothing points to the song table, so its numbers may be off (see gba_m4a.table)" },
+        { layout->players_assumed,
+          "no player table was found, so each player gets 16 tracks (see gba_m4a.players)" },
+        { layout->mode_assumed,
+          "no mode word was found, so 13379 Hz and 8 channels are assumed (see gba_m4a.mode)" },
+        { layout->variant_assumed, "the game's mixer is not one that keyon knows, so the library's "
+                                   "stands in (see gba_m4a.variant)" },
+    };
+    size_t size = 0;
+    text[0] = '\0';
+    for (size_t i = 0; i < KEYON_COUNT(doubts); i++) {
+        if (doubts[i].holds)
+            size += (size_t)snprintf(text + size, DOUBTS_BYTES - size, "%s%s", size ? "; " : "",
+                                     doubts[i].text);
+    }
+}
+
 void m4a_reply_layout(keyon_reply *reply, const gba_m4a_layout *layout)
 {
     const char *variant = m4a_variant_name(layout->variant);
@@ -19,9 +43,10 @@ void m4a_reply_layout(keyon_reply *reply, const gba_m4a_layout *layout)
     reply->integer(reply, "songs", layout->song_count);
     if (layout->player_table)
         reply->integer(reply, "player_table", layout->player_table);
-    reply->boolean(reply, "table_assumed", layout->table_assumed);
-    reply->boolean(reply, "players_assumed", layout->players_assumed);
-    reply->boolean(reply, "mode_assumed", layout->mode_assumed);
+    char doubts[DOUBTS_BYTES];
+    m4a_describe_doubts(layout, doubts);
+    if (doubts[0])
+        reply->bytes(reply, "doubts", doubts, strlen(doubts));
     reply->open(reply, "players");
     for (uint32_t i = 0; i < layout->player_count; i++) {
         reply->open(reply, NULL);

@@ -14,9 +14,10 @@ static keyon_outcome load(keyon_device *device, keyon_call *call)
     if (!gba_m4a_scan(image, &device->known, &layout, 1, call->error) ||
         !gba_m4a_boot(device->core, image, &layout, call->error))
         return KEYON_BAD_DATA;
-    if (layout.mode_assumed)
-        device->host->warn(device->host, "the image gives no mode word, so 13379 Hz and 8 channels "
-                                         "are assumed; gba_m4a.mode sets another");
+    char doubts[DOUBTS_BYTES];
+    m4a_describe_doubts(&layout, doubts);
+    if (doubts[0])
+        device->host->warn(device->host, doubts);
     call->reply->open(call->reply, NULL);
     m4a_reply_layout(call->reply, &layout);
     call->reply->close(call->reply);

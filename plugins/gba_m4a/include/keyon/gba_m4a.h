@@ -77,7 +77,7 @@ typedef struct gba_m4a_layout {
     uint32_t player_table, player_count;
     gba_m4a_player players[GBA_M4A_MAX_PLAYERS];
     /* Set by a scan that found no constant pool to say so. */
-    bool table_assumed, players_assumed, mode_assumed;
+    bool table_assumed, players_assumed, mode_assumed, variant_assumed;
 } gba_m4a_layout;
 
 /* Finds up to `capacity` song tables, the game's main one first. Fields of `known` that are not
