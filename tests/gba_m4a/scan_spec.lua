@@ -218,5 +218,11 @@ describe("the GBA scan", function()
       kinds[index] = track.kind
     end
     assert.same({ "empty", "music", "effect", "duplicate", "empty" }, kinds)
+
+    local set = { gba_m4a = { players = "1:0,1:0" } }
+    assert.equal(
+      "effect",
+      assert(keyon.open(folder.path .. "/a.gba", { set = set })).entries[2].kind
+    )
   end)
 end)

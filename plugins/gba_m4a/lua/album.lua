@@ -48,7 +48,7 @@ local function setup_of(found)
 end
 
 --- A game plays its music on the player that it gives the most tracks over all its songs that
---- last. Elsewhere, only a piece of several tracks, such as a fanfare, is music.
+--- last, unless that has just one. Elsewhere, only a piece of several tracks, such as a fanfare, is.
 ---@param found keyon.GbaTable
 ---@return fun(entry: table): boolean
 local function music_test(found)
@@ -57,8 +57,9 @@ local function music_test(found)
     weights[entry.player] = (weights[entry.player] or 0) + (entry.brief and 0 or entry.tracks ^ 2)
     main = weights[entry.player] > (weights[main] or 0) and entry.player or main
   end
+  local has_music = found.players[main + 1] and found.players[main + 1].tracks > 1
   return function(entry)
-    return entry.tracks >= 4 or entry.player == main and not entry.brief
+    return entry.tracks >= 4 or has_music and entry.player == main and not entry.brief
   end
 end
 

@@ -138,7 +138,7 @@ const keyon_method m4a_methods[] = {
       { { "image", KEYON_KEPT_BYTES }, { "address", KEYON_WORD, true } },
       "Maps a ROM, or a multiboot image at 0x02000000. Finds whatever the options leave out, sets "
       "the driver up "
-      "as the game does, and returns what it found." },
+      "as the game does, and returns what it found, with `doubts` if it had to guess." },
 
     { "m4aSongNumStart",
       play,
