@@ -175,11 +175,13 @@ describe("the GBA scan", function()
   it("refuses a ROM with another driver, or one that is too large", function()
     local folder <close> = support.scratch()
     local code = support.read(support.build .. "/plugins/gba_m4a/vectors/focus.cases")
+    local focus = support.read(support.build .. "/plugins/gba_m4a/vectors/focus.gba")
     for name, case in pairs({
       ["plain.gba"] = { code, "it has no MP2K song table, so it uses another sound driver" },
       ["GAX.GBA"] = { code .. "GAX Sound Engine 3.05A", "another sound driver, Shin'en's GAX" },
       ["maxmod.gba"] = { code .. "*maxmod*", "another sound driver, Maxmod" },
       ["tableless.gba"] = { code .. words(0x68736D53), "have the MP2K driver" },
+      ["short.gba"] = { focus:sub(1, 50000), "may be cut short" },
       ["huge.gba"] = { ("\0"):rep((32 << 20) + 1), "limit of 32 MiB" },
     }) do
       local ended =

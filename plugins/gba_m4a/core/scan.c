@@ -429,7 +429,7 @@ static bool contains(keyon_bytes bytes, const char *text)
     return false;
 }
 
-static void explain_failure(gba_m4a_image image, keyon_error *error)
+static void explain_failure(const struct scan *scan, keyon_error *error)
 {
     static const struct {
         const char *mark, *name;
@@ -438,15 +438,15 @@ static void explain_failure(gba_m4a_image image, keyon_error *error)
                     { "Krawall", "Krawall" },
                     { "MusyX", "MusyX" } };
     for (size_t i = 0; i < KEYON_COUNT(drivers); i++) {
-        if (contains(image.bytes, drivers[i].mark)) {
+        if (contains(scan->image.bytes, drivers[i].mark)) {
             keyon_fail(error, "it has no MP2K song table; it seems to use another sound driver, %s",
                        drivers[i].name);
             return;
         }
     }
-    if (contains(image.bytes, "Smsh")) /* IDENT_IDLE */
+    if (scan->init_pool_count > 0 || contains(scan->image.bytes, "Smsh")) /* IDENT_IDLE */
         keyon_fail(error, "it seems to have the MP2K driver, but no song table was found; "
-                          "gba_m4a.table gives its address");
+                          "it may be cut short, or need gba_m4a.table");
     else
         keyon_fail(error, "it has no MP2K song table, so it uses another sound driver or none");
 }
@@ -463,7 +463,7 @@ static size_t find_layouts(struct scan *scan, const gba_m4a_layout *known, gba_m
                               (unsigned)known->song_table);
     } else if (!(count = find_tables(scan, false, found, capacity)) &&
                !(count = find_tables(scan, true, found, capacity))) {
-        explain_failure(scan->image, error);
+        explain_failure(scan, error);
     }
     for (size_t i = 0; i < count; i++) {
         gba_m4a_layout layout = *known;
