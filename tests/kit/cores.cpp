@@ -43,7 +43,8 @@ static bool hifi_keeps_time()
 
 static bool the_others_start()
 {
-    const gba_m4a_config gba{};
+    gba_m4a_config gba{};
+    gba.rate_hz = 48000;
     psp_sceaudio_config psp{};
     psp.memory = [](void *, uint32_t, uint32_t) -> uint8_t * { return nullptr; };
     psp.wake = [](void *, uint32_t) {};

@@ -111,6 +111,26 @@ describe("keyon diff", function()
       assert.same({ "key-on", "envelope", 20 }, found("late", "least"))
     end)
 
+    it("names by trial the voice and the feature that only the sound shows", function()
+      local function cause(fault, lines)
+        local text = NOTE:format(0):gsub("run 300", lines .. "\nrun 300")
+        local path = folder:write("t.trace", text)
+        return with_fault(fault, "least", "diff", path).stdout:match("It starts in: (.*)\n")
+      end
+      assert.equal("voice 20, noise", cause("noise", "w16 1f801daa ff00\nw16 1f801d96 0010"))
+      local voice_21 =
+        "w16 1f801d50 3000\nw16 1f801d54 1000\nw16 1f801d56 0200\nw16 1f801d58 000f\n"
+      assert.equal(
+        "voice 21, pitch modulation",
+        cause("pmon", voice_21 .. "w16 1f801d92 0020\nw16 1f801d8a 0030")
+      )
+      -- Here the first thing to differ is the reverb's memory.
+      assert.equal("noise", random("noise", "least").feature)
+      assert.equal("reverb", random("reverb", "least").feature)
+      local score = with_fault("reverb", "least", "diff", helpers.demo, "--seconds=1")
+      expect(score, 1, "It starts in: reverb")
+    end)
+
     it("finds the very frame, and the write, early or late in a trace", function()
       for _, wait in ipairs({ 0, 16383, 16384, 100001 }) do
         local path = folder:write("note.trace", NOTE:format(wait))

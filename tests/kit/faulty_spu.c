@@ -5,7 +5,14 @@
 
 #include "keyon/plugin.h"
 
-enum { BASE = 0x1f801c00, HIGH_KON = 0x18a, NON = 0x194, ENDX = 0x19c, LEFT_COMB1 = 0x1d8 };
+enum {
+    BASE = 0x1f801c00,
+    HIGH_KON = 0x18a,
+    PMON = 0x190,
+    NON = 0x194,
+    ENDX = 0x19c,
+    LEFT_COMB1 = 0x1d8
+};
 enum { SWEPT_VOICE = 7, LATE_VOICE = 20, LATE_BIT = 1 << (LATE_VOICE - 16) };
 
 struct keyon_device {
@@ -52,6 +59,8 @@ static keyon_format format(const keyon_device *spu)
 static uint16_t spoil(keyon_device *spu, uint32_t offset, uint16_t value)
 {
     if (strcmp(spu->fault, "noise") == 0 && offset / 4 == NON / 4)
+        return 0;
+    if (strcmp(spu->fault, "pmon") == 0 && offset / 4 == PMON / 4)
         return 0;
     if (strcmp(spu->fault, "endx") == 0 && offset == ENDX)
         return 0;
@@ -200,7 +209,7 @@ static const void *extension(const keyon_device *device, const char *name)
 
 static const keyon_option options[] = {
     { "model", "console", "console|mednafen" },
-    { "fault", "none", "none|noise|sweep|reverb|late|endx|no_poke" },
+    { "fault", "none", "none|noise|sweep|reverb|late|pmon|endx|no_poke" },
     { "offers", "all", "all|least|nothing" },
     { NULL },
 };

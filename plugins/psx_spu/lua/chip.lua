@@ -1,5 +1,6 @@
 --- What `keyon check` and `keyon diff` know of the SPU.
 local registers = require("keyon.plugins.psx_spu.registers")
+local trials = require("keyon.plugins.psx_spu.trials")
 
 local KEY_ON_FRAMES, FIRST_SOUND_FRAMES, RAM_BYTES = 5, 8, 0x80000
 
@@ -33,6 +34,9 @@ local chip = {
   stem_features = { reverb = "reverb", cd = "CD input" },
   readable = {},
   register_name = registers.name,
+  voices = registers.VOICES,
+  trials = trials.features,
+  only_voices = trials.only_voices,
 
   bears_on = function(address, value, voice, feature)
     local register = registers.at(address)

@@ -272,6 +272,37 @@ local function blame(result)
   result.voice, result.feature = cause.voice, not only_echoes and cause.feature or nil
 end
 
+--- Output and memory show a fault only after it has passed through other features, so where
+--- nothing else shows it, trials decide.
+---@param sides keyon.Source[]
+---@param options keyon.DiffOptions
+---@param result keyon.Difference
+local function blame_by_trial(sides, options, result)
+  local moment = diff.state_parts_first(result) and result.state or nil
+  local earliest = moment or result.output
+  if
+    not earliest
+    or (moment and not moment.findings[1].offset)
+    or (not moment and result.feature)
+  then
+    return
+  end
+  local frame = earliest.frame + (moment and 0 or 1)
+  local cause = require("keyon.diff.trials")(sides, result.interface, frame, function(pair, frames)
+    return diff.parting(pair, { ignore = options.ignore, frames = frames }, "state")
+  end)
+  if not cause then
+    return
+  end
+  for _, trial in ipairs(assert(plugins.chip(result.interface)).trials) do
+    result.feature = result.feature ~= trial.feature and result.feature or nil
+  end
+  result.voice, result.feature = result.voice or cause.voice, cause.feature or result.feature
+  local run <close> = start(sides, options)
+  run:skip_to(frame)
+  earliest.writes = run:writes(result.voice, result.feature)
+end
+
 ---@param sides keyon.Source[]
 ---@param options keyon.DiffOptions
 ---@param run keyon.Lockstep
@@ -287,6 +318,9 @@ local function compare_samples(sides, options, run, result)
   end
   result.state = stretch and narrow(sides, options, stretch)
   blame(result)
+  if run.pairs[1] and run.pairs[1].chip then
+    blame_by_trial(sides, options, result)
+  end
   result.same = not total.first and not stretch and result.lengths[1] == result.lengths[2]
 end
 
@@ -297,7 +331,7 @@ end
 ---@return integer?
 function diff.parting(sides, options, what)
   local run <close> = start(sides, options, what == "output")
-  local total, stretch = survey(run, true)
+  local total, stretch = survey(run, true, options.frames)
   return total.first and total.first + 1 or stretch and stretch.to
 end
 
