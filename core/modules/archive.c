@@ -32,11 +32,24 @@ static const char *reason_of(struct archive *archive)
     return archive_error_string(archive) ? archive_error_string(archive) : "it is damaged";
 }
 
-/* libarchive gives names in the thread's character set. */
+/* libarchive gives names in the thread's character set. Null, which uselocale takes as no change,
+ * where the system has no such locale. */
+static locale_t unicode;
+
+__attribute__((constructor)) static void load_unicode(void)
+{
+    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+__attribute__((destructor)) static void free_unicode(void)
+{
+    if (unicode)
+        freelocale(unicode);
+}
+
 static void start_reading(struct reader *reader, const char *path)
 {
-    const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    *reader = (struct reader){ .outer_locale = unicode ? uselocale(unicode) : NULL };
+    *reader = (struct reader){ .outer_locale = uselocale(unicode) };
     reader->archive = must_have(archive_read_new());
     archive_read_support_format_zip_seekable(reader->archive);
     archive_read_support_format_7zip(reader->archive);
@@ -75,8 +88,7 @@ static bool next_file(struct reader *reader)
 static void stop_reading(struct reader *reader)
 {
     archive_read_free(reader->archive);
-    if (reader->outer_locale)
-        freelocale(uselocale(reader->outer_locale));
+    uselocale(reader->outer_locale);
 }
 
 /* list(path) gives the names of the plain files, in order, without unpacking any. */
