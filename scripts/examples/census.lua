@@ -68,7 +68,8 @@ end
 ---@param args table
 local function report(args)
   local reference = read(args.reference)
-  local result = need(compare.run(read(args.ours), reference))
+  local result, message = compare.run(read(args.ours), reference)
+  result = need(result, message and ("%s: %s"):format(args.reference, message))
   for index = 1, math.min(#result.failures, 10) do
     print(result.failures[index])
   end

@@ -167,6 +167,18 @@ describe("a comparison", function()
     )
   end)
 
+  it("never reads a value from another column", function()
+    local heading = "vsync\tactive\tmain_left\tmain_right\tstart0\tstart1\n"
+    local wanted = { vsync = 4, active = 3, main = { 1, 2 }, starts = { [1] = 0x2020 } }
+    for _, row in ipairs({ "4\t3\t1\t2\t\t2020", "4\t\t3\t\t1\t\t2\t\t-\t\t2020" }) do
+      assert.same({ wanted }, compare.parse(heading .. row, "t.tsv").records)
+    end
+    assert.same(
+      { nil, 't.tsv:1: column 3 must be "main_left", not "start0"' },
+      { compare.parse("vsync active start0\n4 1 1010", "t.tsv") }
+    )
+  end)
+
   it("takes a record from a chip as it is", function()
     local machine = keyon.machine()
     local vh, vb = require("keyon.plugins.libsnd.build").bank()

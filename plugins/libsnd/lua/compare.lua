@@ -1,5 +1,7 @@
 --- Compares a voice trace or a key-on census with a reference. docs/census.md gives the rules.
+local census = require("keyon.plugins.libsnd.census")
 local files = require("keyon.files")
+local watch = require("keyon.plugins.libsnd.watch")
 
 local compare = {}
 
@@ -33,9 +35,9 @@ local function if_known(word)
   return (word or "-") ~= "-" and number(word, 16) or nil
 end
 
----@param capture keyon.libsnd.Capture
 ---@param words string[]
-local function read_trace_row(capture, words)
+---@param capture keyon.libsnd.Capture
+local function read_trace_row(words, capture)
   local record = {
     vsync = number(words[1], 10),
     active = number(words[2], 16),
@@ -49,10 +51,10 @@ local function read_trace_row(capture, words)
 end
 
 --- The key-ons of one vsync make a record.
----@param capture keyon.libsnd.Capture
 ---@param words string[]
+---@param capture keyon.libsnd.Capture
 ---@param main table<integer, integer> as of this row
-local function read_census_row(capture, words, main)
+local function read_census_row(words, capture, main)
   local vsync = number(words[1], 10)
   if words[2] == "reg" and (words[3] == "d80" or words[3] == "d82") then
     main[words[3] == "d80" and 1 or 2] = number(words[4], 16)
@@ -75,6 +77,45 @@ local function read_census_row(capture, words, main)
   end
 end
 
+local ROW_READERS = { trace = read_trace_row, census = read_census_row }
+
+--- Columns are read by their place, so a heading must not name others there.
+---@param words string[]
+---@return keyon.libsnd.Capture
+local function read_heading(words)
+  local kind = ({ active = "trace", event = "census" })[words[2] or ""]
+  if not kind then
+    error("it is the heading of neither a census nor a voice trace", 0)
+  end
+  local column = 0
+  for name in (kind == "trace" and watch.HEADING or census.HEADING):gmatch("%S+") do
+    column = column + 1
+    if column > 2 and (words[column] or name) ~= name then
+      error(('column %d must be "%s", not "%s"'):format(column, name, words[column]), 0)
+    end
+  end
+  return { kind = kind, records = {}, key_ons = {} }
+end
+
+--- In a row with a tab for each of the heading's, an empty cell is an unknown value.
+---@param line string
+---@param heading_tabs? integer
+---@return string[] words
+---@return integer tabs
+local function words_of(line, heading_tabs)
+  local words, text = {}, line:gsub("#.*", ""):lower()
+  local tabs = select(2, text:gsub("\t", ""))
+  if tabs == heading_tabs and text:find("%S") then
+    text = (text .. "\t"):gsub("([^\t]*)\t", function(cell)
+      return cell:find("%S") and cell .. " " or "- "
+    end)
+  end
+  for word in text:gmatch("%S+") do
+    words[#words + 1] = word
+  end
+  return words, tabs
+end
+
 --- Reads either format; the heading tells which.
 ---@param text string
 ---@param name string for messages
@@ -83,29 +124,20 @@ end
 function compare.parse(text, name)
   ---@type keyon.libsnd.Capture?
   local capture
-  local main = {}
+  local main, heading_tabs = {}, nil
   for line_number, line in files.lines(text) do
-    local words = {}
-    for word in line:gsub("#.*", ""):lower():gmatch("%S+") do
-      words[#words + 1] = word
-    end
-    if #words > 0 and not capture then
-      local kind = ({ active = "trace", event = "census" })[words[2] or ""]
-      if not kind then
-        break
-      end
-      capture = { kind = kind, records = {}, key_ons = {} }
-    elseif #words > 0 and capture then
-      local read = capture.kind == "trace" and read_trace_row or read_census_row
-      local done, fault = pcall(read, capture, words, main)
+    local words, tabs = words_of(line, heading_tabs)
+    if #words > 0 then
+      local done, result =
+        pcall(capture and ROW_READERS[capture.kind] or read_heading, words, capture, main)
       if not done then
-        return nil, ("%s:%d: %s"):format(name, line_number, fault)
+        return nil, ("%s:%d: %s"):format(name, line_number, result)
       end
+      capture, heading_tabs = capture or result, heading_tabs or tabs
     end
   end
   if not capture then
-    return nil,
-      ("%s: it starts with the heading of neither a census nor a voice trace"):format(name)
+    return nil, name .. ": it is empty"
   end
   return capture
 end

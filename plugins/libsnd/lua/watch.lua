@@ -7,6 +7,11 @@ local watch = {}
 local SPU_RATE, BUS_ADDRESS, VOICES = 44100, 0x1f801c00, 24
 local START, MAIN_VOLUME, KON, KOFF_HIGH, DATA = 6, 0x180, 0x188, 0x18e, 0x1a8
 
+watch.HEADING = "vsync\tactive\tmain_left\tmain_right"
+for voice = 0, VOICES - 1 do
+  watch.HEADING = watch.HEADING .. "\tstart" .. voice
+end
+
 ---@class keyon.libsnd.Watch
 ---@field private spu keyon.Device
 ---@field private rate integer
@@ -28,7 +33,7 @@ Watch.__index = Watch
 ---@return keyon.libsnd.Watch
 function watch.new(machine, rate)
   local spu = machine:device("psx_spu") or error("the machine has no psx_spu", 2)
-  local tally, heading = census.new(), { "vsync", "active", "main_left", "main_right" }
+  local tally = census.new()
   for offset = 0, 0x1fe, 2 do
     if offset ~= DATA and (offset < KON or offset > KOFF_HIGH) then
       tally:write(BUS_ADDRESS + offset, spu:read16(BUS_ADDRESS + offset))
@@ -41,7 +46,6 @@ function watch.new(machine, rate)
 
   local traced, active = spu:has("keyon.events/1") and spu:has("keyon.probes/1"), 0
   for voice = 0, VOICES - 1 do
-    heading[#heading + 1] = "start" .. voice
     active = active | (traced and spu:probe(voice).sounding or 0) << voice
   end
   return setmetatable({
@@ -55,7 +59,7 @@ function watch.new(machine, rate)
     pending = {},
     vsync = 0,
     rows = { census.HEADING },
-    records = { table.concat(heading, "\t") },
+    records = { watch.HEADING },
   }, Watch)
 end
 

@@ -190,7 +190,7 @@ function tracks.start(machine, track)
     )
   end
 
-  local music = { sep_track = track.sep_track, id = track.is_legaia and track.number or nil }
+  local music = { sep_track = track.sep_track }
   local rips = {}
   for _, part in ipairs({ "score", "vh", "vb" }) do
     local bytes, message = places.read(track[part], rips)
