@@ -4,6 +4,7 @@ local lfs = require("lfs")
 local archives = {}
 
 local MAX_FOLDERS = 65536
+local MISSING = "No such file or directory"
 
 --- By name, a folder's folders and its files' places in the archive.
 ---@alias keyon.ArchiveFolder table<string, table|integer>
@@ -76,16 +77,18 @@ function archives.find(archive, inner)
   if not root then
     return nil, reason
   end
+  ---@type (keyon.ArchiveFolder|integer)[]
   local way = { root }
   for part in inner:gmatch("[^/]+") do
     local folder = way[#way]
-    local found = type(folder) == "table" and (part == "." or part == ".." or folder[part])
-    if not found or part == ".." and #way == 1 then
-      return nil, "No such file or directory"
+    if type(folder) ~= "table" or part == ".." and #way == 1 then
+      return nil, MISSING
     elseif part == ".." then
       way[#way] = nil
+    elseif folder[part] then
+      way[#way + 1] = folder[part]
     elseif part ~= "." then
-      way[#way + 1] = found
+      return nil, MISSING
     end
   end
   return way[#way]

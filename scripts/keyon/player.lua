@@ -13,7 +13,7 @@ local STEP_SECONDS, LEAD_SECONDS = 0.02, 0.2
 ---@field label string
 ---@field meter keyon.Stream
 
----@class keyon.Player
+---@class keyon.TrackPlayer
 ---@field tracks keyon.Track[]
 ---@field options keyon.RenderOptions
 ---@field index integer of the present track
@@ -163,7 +163,10 @@ end
 ---@return number[]
 function Player:voice_levels()
   local source, levels = albums.stem_source(self.pass.machine), {}
-  for voice = 1, source and source:has("keyon.probes/1") and source:describe().voices or 0 do
+  if not source or not source:has("keyon.probes/1") then
+    return levels
+  end
+  for voice = 1, source:describe().voices do
     local probes = source:probe(voice - 1)
     levels[voice] = (probes.level or probes.envelope or 0) / 32767
   end
@@ -193,7 +196,7 @@ Player.__close = Player.close
 
 ---@param tracks keyon.Track[]
 ---@param options keyon.RenderOptions
----@return keyon.Player
+---@return keyon.TrackPlayer
 function players.new(tracks, options)
   return setmetatable({ tracks = tracks, options = options, stems = {}, paused = false }, Player)
 end

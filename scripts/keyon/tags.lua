@@ -24,9 +24,10 @@ end
 ---@param name string
 ---@return fun(): string?
 local function endings(name)
-  local slashes = name:gmatch("()/")
+  ---@type integer?
+  local at = 0
   return function()
-    local at = slashes()
+    at = name:find("/", at + 1, true)
     return at and name:sub(at)
   end
 end

@@ -52,7 +52,7 @@ local function describe_all(tracks)
   for index, track in ipairs(tracks) do
     -- A length with no fade is that of a recording, which has no loop to find.
     if track.kind == "empty" or track.kind == "duplicate" or track.seconds and not track.fade then
-      rows[index] = describe(track, {})
+      rows[index] = describe(track, { stems = {}, warnings = {} })
     else
       tasks[#tasks + 1] = { track = track, options = {}, row = index }
     end

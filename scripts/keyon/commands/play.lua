@@ -20,7 +20,7 @@ end
 
 --- What the command keeps while it plays.
 ---@class keyon.PlaySession
----@field player keyon.Player
+---@field player keyon.TrackPlayer
 ---@field cursor integer the stem that m and s act on
 ---@field lines integer of the display, on the screen
 ---@field on_terminal boolean

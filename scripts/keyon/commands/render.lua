@@ -51,7 +51,7 @@ local function tell(result, place, briefly)
     inputs.say(("warning: %s: %s"):format(inputs.label(result.track), warning))
   end
   if result.message then
-    inputs.say(result.status == "skipped" and "skipped " .. result.message or result.message)
+    inputs.say((result.status == "skipped" and "skipped " or "") .. result.message)
   end
   for _, path in ipairs(result.files) do
     local verb = result.status == "planned" and "would write" or not briefly and "wrote"

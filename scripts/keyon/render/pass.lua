@@ -67,10 +67,11 @@ local function muted_stems(machine, track, options)
   return muted
 end
 
---- Ends the job with a message that starts with the track's path.
+--- A message that starts with the track's path.
 ---@param reason string?
-function Pass:fail(reason)
-  error(("%s: %s"):format(self.track.path, reason), 0)
+---@return string
+function Pass:fault(reason)
+  return ("%s: %s"):format(self.track.path, reason)
 end
 
 --- Adds a line: the signal or one stem of it, at the wanted rate and cut to the track's length.
@@ -80,7 +81,7 @@ function Pass:line(stem)
   local options = self.options
   local root, reason = self.device:stream(stem or options.tap)
   if not root then
-    return self:fail(reason)
+    error(self:fault(reason), 0)
   end
   local rate = options.rate or not options.tap and self.track.default_rate or nil
   local stream = audio.at_rate(options.mono and root:mono() or root, tonumber(rate))
@@ -142,7 +143,7 @@ function Pass:play_to(frames)
     if fewest == frames then
       return true
     elseif self:now() > frames / self.rate + STALL_SECONDS then
-      self:fail(("its signal stops after %.1f seconds"):format(fewest / self.rate))
+      error(self:fault(("its signal stops after %.1f seconds"):format(fewest / self.rate)), 0)
     end
     self:advance(math.min(math.max((frames - fewest) / self.rate, 0.002), self.step_seconds))
     self.report(self:now())
@@ -232,7 +233,7 @@ function passes.start(track, options, report, prepare)
     local muted, reason = muted_stems(machine, track, options)
     if not muted then
       self:close()
-      return self:fail(reason)
+      error(self:fault(reason), 0)
     end
     device:mute(muted)
     for _, stem in ipairs(muted) do
