@@ -38,7 +38,10 @@ function Recording:attach(device, options)
     return
   end
   local out, message = output.open(self.path, self.force)
-  self.out = out or error(message, 0)
+  if not out then
+    error(message, 0)
+  end
+  self.out = out
   local compress = files.extension(self.path) == "gz"
   self.recorder, message =
     native.new_recorder(device, out.file, compress, header_of(device, options))

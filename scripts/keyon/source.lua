@@ -23,7 +23,7 @@ local SKIP_FRAMES = 1 << 16
 ---@field set? table<string, keyon.Options>
 ---@field without? string[] what a trace is played without
 
----@class keyon.Player
+---@class keyon.Playback
 ---@field name string
 ---@field rate number
 ---@field sample "s16"|"f32"
@@ -37,7 +37,7 @@ local SKIP_FRAMES = 1 << 16
 local Player = {}
 Player.__index = Player
 
----@param player keyon.Player
+---@param player keyon.Playback
 ---@param frames integer
 ---@return integer frames that are left of those
 local function take(player, frames)
@@ -110,7 +110,7 @@ function sources.open(path, options)
   return { path = path, track = chosen, seconds = seconds }
 end
 
----@param player keyon.Player
+---@param player keyon.Playback
 ---@param source keyon.Source
 ---@return integer frames
 local function start_track(player, source)
@@ -138,7 +138,7 @@ end
 --- Starts a source from its beginning, or raises an error.
 ---@param source keyon.Source
 ---@param prepare? fun(machine: keyon.Machine) gets a track's machine while that is empty
----@return keyon.Player
+---@return keyon.Playback
 function sources.play(source, prepare)
   local input = source.input
   local player = setmetatable({ name = input.path, position = 0, lacks = {} }, Player)
@@ -161,7 +161,7 @@ function sources.play(source, prepare)
 end
 
 --- What the players' machines have warned of.
----@param players keyon.Player[]
+---@param players keyon.Playback[]
 ---@return string[]
 function sources.warnings(players)
   local all = {}

@@ -14,6 +14,7 @@ struct expected {
     struct model model;
     keyon_frame audio[TRAFFIC_FRAMES];
     uint64_t edges[TRAFFIC_FRAMES]; /* at the end of each frame */
+    int32_t polls[TRAFFIC_FRAMES];  /* likewise, or -1 where a queued write may have acted */
     uint16_t reads[MOST_ACCESSES];
     struct event_log events;
 };
@@ -21,7 +22,7 @@ struct expected {
 struct style {
     const char *name;
     uint32_t longest; /* render call */
-    bool uneven, queues, baseline, listens, forecasts, moves;
+    bool uneven, queues, baseline, listens, forecasts, moves, polls;
 };
 
 static const struct style styles[] = {
@@ -29,6 +30,9 @@ static const struct style styles[] = {
     { "single frames", 1 },
     { "single frames with events", 1, .listens = true, .baseline = true },
     { "short runs, queued", 8, .uneven = true, .queues = true, .listens = true },
+    { "single frames, polled", 1, .polls = true },
+    { "short runs, queued and polled", 4, .uneven = true, .queues = true, .listens = true,
+      .polls = true },
     { "uneven runs with events", 1500, .uneven = true, .listens = true },
     { "queued, with events", TRAFFIC_FRAMES, .queues = true, .listens = true },
     { "queued, baseline", TRAFFIC_FRAMES, .queues = true, .baseline = true },
@@ -52,6 +56,15 @@ struct player {
     fail_msg("seed %u, %s, frame %u: %s", (unsigned)(player)->first_seed, (player)->style->name,   \
              (unsigned)(player)->frame, #condition)
 
+/* The offset of a register that changes by itself: a voice's ENVX, LOOP or volume, or ENDX. */
+static unsigned polled_after(size_t frame)
+{
+    const unsigned voice = frame % 25, turn = frame / 25 % 4;
+    if (voice == KEYON_SPU_VOICES || frame % 7 == 0)
+        return 0x19c + turn % 2 * 2;
+    return turn < 2 ? 16 * voice + 0xc + 2 * turn : 0x200 + 4 * voice + turn % 2 * 2;
+}
+
 static struct expected *run_model(const struct traffic *traffic, bool mednafen)
 {
     struct expected *expected = calloc(1, sizeof *expected);
@@ -69,6 +82,8 @@ static struct expected *run_model(const struct traffic *traffic, bool mednafen)
         }
         expected->audio[frame] = model_frame(model, traffic->cd[frame]);
         expected->edges[frame] = model->edges;
+        const bool is_accessed = i < traffic->count && traffic->accesses[i].frame == frame + 1;
+        expected->polls[frame] = is_accessed ? -1 : model_read(model, polled_after(frame));
     }
     return expected;
 }
@@ -115,6 +130,11 @@ static void play_until(struct player *player, uint32_t end)
         for (; player->frame < first + count; player->frame++)
             REQUIRE(player, memcmp(audio + player->frame, expected->audio + player->frame, 4) == 0);
         REQUIRE(player, keyon_spu_irq_edges(player->spu) == expected->edges[player->frame - 1]);
+        if (style->polls && expected->polls[player->frame - 1] >= 0) {
+            const struct access poll = { .offset = polled_after(player->frame - 1),
+                                         .is_read = true };
+            REQUIRE(player, make_access(player->spu, &poll) == expected->polls[player->frame - 1]);
+        }
     }
 }
 

@@ -65,6 +65,8 @@ static void play_until(struct player *player, uint32_t end)
             keyon_spu_hifi_render(player->hifi, cd, player->outcome->audio + player->frame, count);
         else
             keyon_spu_render(player->spu, cd, unheard, count);
+        /* Polling a voice's ENVX must change nothing. */
+        keyon_spu_read(player->spu, KEYON_SPU_BASE + 16 * (player->frame % KEYON_SPU_VOICES) + 12);
     }
 }
 

@@ -108,7 +108,7 @@ static uint16_t read_voice(const struct voice *voice, unsigned name)
 /* The bits above the last voice's keep what was written. */
 static uint32_t read_endx(keyon_spu *spu)
 {
-    spu_settle(spu);
+    spu_settle_endx(spu);
     return voice_bits(spu->chip.registers, ENDX) >> VOICES << VOICES | ended_voices(&spu->chip);
 }
 
@@ -117,8 +117,8 @@ uint16_t keyon_spu_read(keyon_spu *spu, uint32_t address)
     const uint32_t name = register_at(address);
     unsigned index, own_name;
     if (find_voice(name, &index, &own_name)) {
-        spu_settle(spu);
-        return read_voice(&spu->chip.sources.voices[index], own_name);
+        const struct voice voice = spu_voice_now(spu, index);
+        return read_voice(&voice, own_name);
     }
     switch (name) {
     case ENDX:

@@ -170,6 +170,7 @@ struct keyon_spu {
     uint64_t accessed_at;            /* the frame of the last access that concerned the voices */
     uint32_t access_gap;             /* frames between that and the one before */
     uint64_t amended_at;             /* the frame of the last write that concerned only one voice */
+    uint64_t polled_at;              /* the frame of the last read of a voice's register */
     uint64_t irq_forecast;           /* a frame count; stale unless it is in the future */
 
     keyon_spu_model model;
@@ -198,6 +199,12 @@ void spu_disturb(keyon_spu *spu);
 /* Likewise, before a write to one voice's register. Returns true if that voice has gone back to
  * before the present, so that the write must be queued. Its queue then has room. */
 bool spu_disturb_voice(keyon_spu *spu, unsigned index);
+
+/* A voice as it is at present, though it may have run ahead. */
+struct voice spu_voice_now(keyon_spu *spu, unsigned index);
+
+/* Makes sure that the voices' `ended` bits are those of the present. */
+void spu_settle_endx(keyon_spu *spu);
 
 /* The state after reset, in zeroed memory. */
 void spu_init_chip(struct chip *chip);

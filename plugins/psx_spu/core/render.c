@@ -3,7 +3,8 @@
  * A voice costs little for each frame and much for each window. So when a caller asks for a few
  * frames at a time, the voices run ahead of the request. If the chip is then accessed, they go back
  * to the window's start and run again up to the present. After a write to one voice's register,
- * only that voice does. */
+ * only that voice does. A guest that polls one voice or ENDX is mostly answered with no going back.
+ */
 #include "chip.h"
 
 enum {
@@ -108,6 +109,44 @@ void spu_disturb(keyon_spu *spu)
 {
     spu_settle(spu);
     spu->irq_forecast = 0;
+}
+
+struct voice spu_voice_now(keyon_spu *spu, unsigned index)
+{
+    struct window *window = &spu->window;
+    struct voice *voice = &spu->chip.sources.voices[index];
+    /* For several reads in one frame, it is cheaper that all voices go back once. */
+    const bool is_first = spu->polled_at != spu->chip.frame;
+    spu->polled_at = spu->chip.frame;
+    if (!is_first || is_modulated(&spu->chip, index + 1))
+        spu_settle(spu);
+    if (window->mixed == window->length)
+        return *voice;
+    const struct voice ahead = *voice;
+    *voice = spu->undo.voices[index];
+    voice->at = 0;
+    window->pass = PASS_QUIET;
+    spu->kernels->run_voices(spu, 1U << index, window->mixed);
+    window->pass = PASS_AHEAD;
+    const struct voice now = *voice;
+    *voice = ahead;
+    return now;
+}
+
+void spu_settle_endx(keyon_spu *spu)
+{
+    const struct window *window = &spu->window;
+    if (window->mixed == window->length)
+        return;
+    /* Only a key-on clears a bit, so without one, a bit that is the same at both ends of the window
+     * is so throughout. */
+    bool changes = window->undone != 0;
+    for (unsigned index = 0; index < VOICES; index++) {
+        const struct voice *before = &spu->undo.voices[index];
+        changes |= before->key_on || before->ended != spu->chip.sources.voices[index].ended;
+    }
+    if (changes)
+        spu_settle(spu);
 }
 
 /* Tells of the held events whose frames have been mixed, and forgets those of undone voices. */

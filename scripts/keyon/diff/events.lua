@@ -17,7 +17,7 @@ local ROUNDING_US = 0.01
 ---@field ignore table<string, true> names of values
 
 ---@class keyon.EventQueues
----@field player keyon.Player
+---@field player keyon.Playback
 ---@field log keyon.EventLog
 ---@field origin number
 ---@field units table<integer, keyon.Event[]> what has not been matched yet
@@ -26,7 +26,7 @@ local ROUNDING_US = 0.01
 ---@param time number from the origin
 ---@return keyon.Event? first of those that this adds
 local function advance(side, time)
-  local machine = side.player.machine
+  local machine = side.player.machine --[[@as keyon.Machine]]
   local last = side.player.frames / side.player.rate * 1e6
   machine:burn(math.max(0, math.min(side.origin + time, last) - machine:now()))
   local taken = side.log:take()
@@ -85,7 +85,7 @@ local function match_unit(sides, unit, overdue, rules, matches)
 end
 
 --- Both players are new, and their chips have events.
----@param players keyon.Player[]
+---@param players keyon.Playback[]
 ---@param rules keyon.EventRules
 ---@return keyon.EventComparison
 function events.compare(players, rules)

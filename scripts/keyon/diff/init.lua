@@ -43,7 +43,7 @@ local STRIDE, FINER_STRIDE = 16384, 128
 
 --- Two players, side by side.
 ---@class keyon.Lockstep
----@field players keyon.Player[]
+---@field players keyon.Playback[]
 ---@field pairs keyon.DevicePair[]
 ---@field watches table<keyon.Device, keyon.Watch>
 ---@field ignore table<string, true>

@@ -210,8 +210,8 @@ function Pair:writes(voice, feature, frame)
 end
 
 --- Pairs the devices of two players by interface, chips before their drivers.
----@param a keyon.Player
----@param b keyon.Player
+---@param a keyon.Playback
+---@param b keyon.Playback
 ---@param watches table<keyon.Device, keyon.Watch>
 ---@param ignore table<string, true>
 ---@return keyon.DevicePair[]

@@ -99,6 +99,7 @@ return function(sides, interface, frame, parting)
     return parting(replays, frames) ~= nil
   end
   ---@param count integer
+  ---@return boolean
   local function differs_with(count)
     return differs({ edit = chip.only_voices(count) }, frame + VOICE_FRAMES)
   end

@@ -21,7 +21,7 @@ local BLOCK_FRAMES = 16384
 --- Gives a block to a scope: the first side's, less the second's if there is one.
 ---@param scope any
 ---@param blocks string[]
----@param players keyon.Player[]
+---@param players keyon.Playback[]
 local function feed(scope, blocks, players)
   if blocks[2] then
     scope:add(native.subtract(blocks[1], players[1].sample, blocks[2], players[2].sample), "f32")
@@ -36,7 +36,7 @@ end
 ---@field takes keyon.Take[] one for each player
 
 --- The stems that every player has.
----@param players keyon.Player[]
+---@param players keyon.Playback[]
 ---@param names table<string, string> better ones
 ---@param new_scope fun(): any
 ---@return keyon.StemLane[]
@@ -59,7 +59,7 @@ local function attach_stems(players, names, new_scope)
 end
 
 --- A lane for each voice, to be filled with a probe's values.
----@param players keyon.Player[]
+---@param players keyon.Playback[]
 ---@param probe string
 ---@return keyon.Lane[]
 local function probe_lanes(players, probe)
@@ -85,7 +85,7 @@ local function probe_lanes(players, probe)
 end
 
 ---@param lanes keyon.Lane[]
----@param players keyon.Player[]
+---@param players keyon.Playback[]
 ---@param probe string
 local function read_probes(lanes, players, probe)
   for index, lane in ipairs(lanes) do
@@ -96,7 +96,7 @@ local function read_probes(lanes, players, probe)
   end
 end
 
----@param players keyon.Player[]
+---@param players keyon.Playback[]
 ---@param frames integer
 ---@param scope any
 ---@param stems keyon.StemLane[]
@@ -131,7 +131,7 @@ local closes_players = {
 ---@param options keyon.PlotOptions
 ---@return keyon.PlotData
 return function(sides, columns, options)
-  ---@type keyon.Player[]
+  ---@type keyon.Playback[]
   local players <close> = setmetatable({}, closes_players)
   local last = 0
   for index, side in ipairs(#sides > 1 and sources.level(sides) or sides) do
