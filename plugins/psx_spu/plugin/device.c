@@ -20,19 +20,20 @@ keyon_spu_options spu_device_choose(const char *const *options)
     };
 }
 
-keyon_device *spu_device_create(keyon_spu *spu, void *owner, keyon_error *error)
+keyon_device *spu_device_create(keyon_spu *spu, void *owner, const struct spu_sound *sound,
+                                keyon_error *error)
 {
     keyon_device *device = spu ? malloc(sizeof *device) : NULL;
     if (device)
-        *device = (keyon_device){ .spu = spu, .owner = owner };
+        *device = (keyon_device){ .sound = sound, .spu = spu, .owner = owner };
     else
         keyon_fail(error, "there is not enough memory for an SPU");
     return device;
 }
 
-keyon_format spu_device_format(keyon_sample sample)
+keyon_format spu_device_format(const keyon_device *device)
 {
-    return (keyon_format){ KEYON_SPU_CLOCK_HZ, KEYON_SPU_FRAME_CYCLES, 1, sample };
+    return (keyon_format){ KEYON_SPU_CLOCK_HZ, KEYON_SPU_FRAME_CYCLES, 1, device->sound->sample };
 }
 
 void spu_device_reset(keyon_device *device)
@@ -198,8 +199,7 @@ const keyon_method spu_device_methods[] = {
     { NULL },
 };
 
-const void *spu_device_extension(const char *name, const keyon_stems *stems,
-                                 const keyon_saving *saving)
+const void *spu_device_extension(const keyon_device *device, const char *name)
 {
     static const keyon_region regions[] = { { "ram", KEYON_SPU_RAM_BYTES }, { NULL } };
     static const keyon_bus bus = { read16, write16, dma_write, dma_read };
@@ -219,8 +219,8 @@ const void *spu_device_extension(const char *name, const keyon_stems *stems,
         { KEYON_EXT_INTERRUPT, &interrupt },
         { KEYON_EXT_PROBES, &spu_device_probes },
         { KEYON_EXT_EVENTS, &events },
-        { KEYON_EXT_STEMS, stems },
-        { KEYON_EXT_STATE, saving },
+        { KEYON_EXT_STEMS, &device->sound->stems },
+        { KEYON_EXT_STATE, &device->sound->saving },
     };
     for (size_t i = 0; i < KEYON_COUNT(extensions); i++) {
         if (strcmp(name, extensions[i].name) == 0)

@@ -3,29 +3,6 @@
 
 #include "device.h"
 
-static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
-{
-    (void)host;
-    const keyon_spu_options chosen = spu_device_choose(options);
-    keyon_spu *spu = keyon_spu_create(&chosen);
-    keyon_device *device = spu_device_create(spu, NULL, error);
-    if (!device)
-        keyon_spu_destroy(spu);
-    return device;
-}
-
-static void destroy(keyon_device *device)
-{
-    keyon_spu_destroy(device->spu);
-    free(device);
-}
-
-static keyon_format format(const keyon_device *device)
-{
-    (void)device;
-    return spu_device_format(KEYON_S16);
-}
-
 static void render(keyon_device *device, void *out, uint32_t frames)
 {
     const keyon_frame *cd;
@@ -50,12 +27,27 @@ static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
     return keyon_spu_load(device->spu, state, error);
 }
 
-static const void *extension(const keyon_device *device, const char *name)
+static const struct spu_sound sound = {
+    .sample = KEYON_S16,
+    .stems = { spu_stem_names, attach, spu_device_mute, spu_device_assign },
+    .saving = { save, load },
+};
+
+static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
 {
-    static const keyon_stems stems = { spu_stem_names, attach, spu_device_mute, spu_device_assign };
-    static const keyon_saving saving = { save, load };
-    (void)device;
-    return spu_device_extension(name, &stems, &saving);
+    (void)host;
+    const keyon_spu_options chosen = spu_device_choose(options);
+    keyon_spu *spu = keyon_spu_create(&chosen);
+    keyon_device *device = spu_device_create(spu, NULL, &sound, error);
+    if (!device)
+        keyon_spu_destroy(spu);
+    return device;
+}
+
+static void destroy(keyon_device *device)
+{
+    keyon_spu_destroy(device->spu);
+    free(device);
 }
 
 static const keyon_class psx_spu = {
@@ -67,14 +59,13 @@ static const keyon_class psx_spu = {
     .create = create,
     .destroy = destroy,
     .reset = spu_device_reset,
-    .format = format,
+    .format = spu_device_format,
     .render = render,
-    .extension = extension,
+    .extension = spu_device_extension,
 };
 
 const keyon_plugin keyon_entry = {
     .abi = KEYON_ABI,
     .name = "psx_spu",
     .classes = (const keyon_class *const[]){ &psx_spu, NULL },
-    .functions = (const keyon_method *const[]){ NULL },
 };

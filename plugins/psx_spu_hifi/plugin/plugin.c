@@ -4,29 +4,6 @@
 #include "keyon/psx_spu_hifi.h"
 #include "plugin/device.h"
 
-static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
-{
-    (void)host;
-    const keyon_spu_options chosen = spu_device_choose(options);
-    keyon_spu_hifi *hifi = keyon_spu_hifi_create(&chosen);
-    keyon_device *device = spu_device_create(hifi ? keyon_spu_hifi_chip(hifi) : NULL, hifi, error);
-    if (!device)
-        keyon_spu_hifi_destroy(hifi);
-    return device;
-}
-
-static void destroy(keyon_device *device)
-{
-    keyon_spu_hifi_destroy(device->owner);
-    free(device);
-}
-
-static keyon_format format(const keyon_device *device)
-{
-    (void)device;
-    return spu_device_format(KEYON_F32);
-}
-
 static void render(keyon_device *device, void *out, uint32_t frames)
 {
     const keyon_frame *cd;
@@ -50,12 +27,28 @@ static bool load(keyon_device *device, keyon_bytes state, keyon_error *error)
     return keyon_spu_hifi_load(device->owner, state, error);
 }
 
-static const void *extension(const keyon_device *device, const char *name)
+static const struct spu_sound sound = {
+    .sample = KEYON_F32,
+    .stems = { spu_stem_names, attach, spu_device_mute, spu_device_assign },
+    .saving = { save, load },
+};
+
+static keyon_device *create(const keyon_host *host, const char *const *options, keyon_error *error)
 {
-    static const keyon_stems stems = { spu_stem_names, attach, spu_device_mute, spu_device_assign };
-    static const keyon_saving saving = { save, load };
-    (void)device;
-    return spu_device_extension(name, &stems, &saving);
+    (void)host;
+    const keyon_spu_options chosen = spu_device_choose(options);
+    keyon_spu_hifi *hifi = keyon_spu_hifi_create(&chosen);
+    keyon_device *device =
+        spu_device_create(hifi ? keyon_spu_hifi_chip(hifi) : NULL, hifi, &sound, error);
+    if (!device)
+        keyon_spu_hifi_destroy(hifi);
+    return device;
+}
+
+static void destroy(keyon_device *device)
+{
+    keyon_spu_hifi_destroy(device->owner);
+    free(device);
 }
 
 static const keyon_class psx_spu_hifi = {
@@ -68,14 +61,13 @@ static const keyon_class psx_spu_hifi = {
     .create = create,
     .destroy = destroy,
     .reset = spu_device_reset,
-    .format = format,
+    .format = spu_device_format,
     .render = render,
-    .extension = extension,
+    .extension = spu_device_extension,
 };
 
 const keyon_plugin keyon_entry = {
     .abi = KEYON_ABI,
     .name = "psx_spu_hifi",
     .classes = (const keyon_class *const[]){ &psx_spu_hifi, NULL },
-    .functions = (const keyon_method *const[]){ NULL },
 };
