@@ -289,9 +289,25 @@ end)
 
 describe("what the library leaves undefined", function()
   it("ends a loop with no time in it", function()
-    local _, warnings, machine = play(build.loop({}, 5, 5), 20)
-    support.contains(warnings, "more than 10000 events in one tick")
-    assert.equal(0, machine:device("libsnd"):SsIsEos(0, 0))
+    local snd, machine = start(notes(0))
+    snd:SsSeqClose(0)
+    snd:SsSeqPlay(snd:SsSeqOpen(build.seq(build.loop({}, 5, 5)), 0), 1, 1)
+    snd:run(20 * TICK)
+    support.contains(machine:warnings()[1], "more than 10000 events in one tick")
+    assert.equal(0, snd:SsIsEos(0, 0))
+  end)
+
+  it("refuses to render a score past the limit of events in a tick, but none within it", function()
+    local function refusal(bytes)
+      return select(2, player.check({ score = bytes, vh = VH, vb = VB }))
+    end
+    local function burst(count)
+      return build.seq({}):sub(1, 15) .. "\0\xb0" .. ("\1\1\0"):rep(count - 1) .. "\1\1\9\xff\x2f\0"
+    end
+    support.contains(refusal(build.seq(build.loop(notes(0), 5, 5))), "loop with no time in it")
+    assert.is_nil(refusal(build.seq(build.loop(notes(0), 5, 6))))
+    support.contains(refusal(burst(10001)), "the limit of 10000 events in one tick")
+    assert.equal("", (select(2, play(burst(10000), 20))))
   end)
 
   it("ends a score with its data", function()

@@ -143,6 +143,12 @@ describe("discs", function()
       assert.is_true(use.sounds(wanted) and wanted == use.render(tracks[2], 22050))
     end)
 
+    it("says that --bank does not apply", function()
+      local bank = folder:write("x.vab", vh .. vb)
+      local _, machine = use.start(use.tracks(folder:write("game.bin", disc()), { bank = bank })[1])
+      support.contains(machine:warnings()[1], "--bank does not apply")
+    end)
+
     it("opens PROT.DAT by itself", function()
       local tracks = use.tracks(folder:write("prot.dat", make.prot(entries)))
       assert.same({ 2000, 2002, 2003, 2068, 2080 }, use.field(tracks, "number"))

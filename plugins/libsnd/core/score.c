@@ -38,6 +38,8 @@ struct walk {
     keyon_score_survey *survey;
     uint8_t programs[16];
     bool wants_count, endless;
+    uint32_t events_at_once; /* since time last passed */
+    bool loop_has_time;
 };
 
 static void survey_controller(struct walk *walk, uint8_t number, uint8_t value, uint8_t channel)
@@ -75,6 +77,26 @@ static void survey_event(struct walk *walk, struct score_event event, uint8_t ch
     }
 }
 
+/* `pulses` follow the event. Returns false where the sequencer would reach its limit of events. */
+static bool survey_time(struct walk *walk, struct score_event event, uint32_t pulses,
+                        keyon_error *error)
+{
+    if (walk->survey->loops)
+        return walk->loop_has_time ||
+               keyon_fail(error,
+                          "the score has an endless loop with no time in it, which passes "
+                          "the limit of %d events in one tick",
+                          KEYON_LIBSND_MAX_EVENTS);
+    /* A loop goes back to after the delta that follows its start. */
+    const bool starts_loop = event.status == STATUS_CONTROL && event.first == CC_NRPN_HIGH &&
+                             event.second == NRPN_LOOP_START;
+    walk->loop_has_time = !starts_loop && (walk->loop_has_time || pulses > 0);
+    walk->events_at_once = pulses > 0 ? 0 : walk->events_at_once + 1;
+    return walk->events_at_once < KEYON_LIBSND_MAX_EVENTS ||
+           keyon_fail(error, "the score passes the limit of %d events in one tick",
+                      KEYON_LIBSND_MAX_EVENTS);
+}
+
 static bool survey_events(keyon_bytes data, struct score_header header, keyon_score_survey *survey,
                           keyon_error *error)
 {
@@ -99,8 +121,8 @@ static bool survey_events(keyon_bytes data, struct score_header header, keyon_sc
         if (cursor.at > data.size)
             break;
         survey_event(&walk, event, cursor.channel);
-        if (event.status)
-            score_delta(data, &cursor);
+        if (event.status && !survey_time(&walk, event, score_delta(data, &cursor), error))
+            return false;
         if (survey->loops && !survey->size)
             survey->size = (cursor.at < data.size ? cursor.at : header.end) - header.at;
     }

@@ -42,9 +42,10 @@ end
 
 ---@param path string of the disc image, or of PROT.DAT itself
 ---@param at integer where PROT.DAT starts
+---@param options keyon.OpenOptions
 ---@return keyon.Track[]? tracks nil if this is not the game's archive
 ---@return string[] problems
-function legaia.tracks(path, at)
+function legaia.tracks(path, at, options)
   local file <close> = keyon.files.open(path)
   if not file or not functions.read_prot_entry(file, at, FIRST_ENTRY) then
     return nil, {}
@@ -68,6 +69,7 @@ function legaia.tracks(path, at)
       parts.score.path, parts.vh.path, parts.vb.path = path, path, path
       parts.number, parts.title, parts.is_legaia = id, "Track " .. id, true
       parts.note = "PROT.DAT entry " .. note:format(number, ENDING_SCORE_ENTRY)
+      parts.warning = options.bank and "it plays on the game's own bank; --bank does not apply"
       parts.stem_names = require("keyon.plugins.libsnd.score").stem_names
       list[#list + 1] = parts
     elseif message then

@@ -157,7 +157,7 @@ local function open_container(path, options, image, problems)
     if file.path:upper() == "PROT.DAT" and not list then
       local legaia = require("keyon.plugins.libsnd.media.legaia")
       local damage
-      list, damage = legaia.tracks(path, file.at)
+      list, damage = legaia.tracks(path, file.at, options)
       append(problems, damage)
       game = list and legaia.GAME or game
     end
@@ -259,7 +259,7 @@ end
 
 function open.prot(path, options)
   local legaia = require("keyon.plugins.libsnd.media.legaia")
-  local list, problems = legaia.tracks(path, 0)
+  local list, problems = legaia.tracks(path, 0, options)
   if not list then
     return open.other(path, options)
   end

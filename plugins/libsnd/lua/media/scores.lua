@@ -154,9 +154,11 @@ function scores.tracks(list, own, options, problems)
       used[#used + 1] = pair.bank
     elseif not told[pair.bank] then
       told[pair.bank] = true
-      local text = "%s: its bank cannot be used: %s"
-      problems[#problems + 1] = (options.bank or pair.bank.path == score.path) and pair.bank.fault
-        or text:format(score.path, pair.bank.fault)
+      local fault = pair.bank.fault
+      if not options.bank and pair.bank.path ~= score.path then
+        fault = ("%s: its bank cannot be used: %s"):format(score.path, fault)
+      end
+      problems[#problems + 1] = options.bank and fault or fault .. "; name another with --bank"
     end
   end
   return made, used

@@ -39,7 +39,7 @@ function tracks.of_score(score, pair, problems)
         title = title_of(score) .. (score.is_sep and " " .. index - 1 or ""),
         kind = part.notes == 0 and "empty" or "music",
         note = pairing.describe(pair),
-        doubt = pairing.doubt(pair),
+        warning = pairing.doubt(pair),
         score = place_of(score),
         sep_track = score.is_sep and index - 1 or nil,
         vh = place_of(bank),
@@ -199,8 +199,8 @@ function tracks.start(machine, track)
     end
     music[part] = bytes
   end
-  if track.doubt then
-    machine:warn(track.doubt)
+  if track.warning then
+    machine:warn(track.warning)
   end
   music.repeats = track.may_repeat and is_repeated(music, track.seconds)
   local start = track.is_legaia and require("keyon.plugins.libsnd.legaia").start or player.start
