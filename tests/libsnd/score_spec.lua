@@ -183,6 +183,11 @@ describe("the player", function()
     )
   end)
 
+  it("ticks at the video rate", function()
+    assert.equal(60, start(notes(0)):probe(nil, "rate"))
+    assert.equal(50, start(notes(0), { video = "pal" }):probe(nil, "rate"))
+  end)
+
   it("gives each channel its own stem", function()
     local snd, machine = start(with(build.note({}, 0, 9, 3, 60), { 0, 0xc3, 0 }))
     assert.same({ "3", "reverb" }, snd:length().stems)

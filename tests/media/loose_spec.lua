@@ -144,6 +144,24 @@ describe("scores and banks as files", function()
     assert.same({ seq, vh, vb }, { use.parts(b["song.seq"][1]) })
   end)
 
+  for _, order in ipairs({ "hbs", "shb", "hbss" }) do
+    it("pairs numbered files with their neighbours, in the order " .. order, function()
+      local wanted, number = {}, 0
+      for _ = 1, 70 do
+        local part = { s = seq }
+        part.h, part.b = make.bank({ 0, 5 })
+        for letter in order:gmatch(".") do
+          number = number + 1
+          wanted[("F%d.BIN"):format(number)] = letter == "s" and part.b or nil
+          folder:write(("F%d.BIN"):format(number), part[letter])
+        end
+      end
+      for name, tracks in pairs(use.folder(folder.path)) do
+        assert(wanted[name] == (tracks[1] and select(3, use.parts(tracks[1]))), name)
+      end
+    end)
+  end
+
   it("lists a SEP's tracks from 0, and keeps the whole ones of a SEP that is cut short", function()
     local sep = build.sep({ make.tune({ 0 }), make.tune({ 5, 5, 5 }), make.tune({ 0, 5 }) })
     folder:write("x.vab", vh .. vb)

@@ -3,7 +3,7 @@ local keyon = require("keyon")
 
 local score = {}
 
-local DEPTH, HEAP_START, RAM_BYTES = 50, 0x1010, 0x80000
+local DEPTH, HEAP_START, RAM_BYTES, SS_TICKVSYNC = 50, 0x1010, 0x80000, 5
 
 --- Sony's reverb types, from 1, by the names that the `reverb` option takes.
 local ROOMS =
@@ -105,6 +105,7 @@ function score.start(machine, piece)
     return nil, refusal
   end
   local track = piece.sep_track or 0
+  snd:SsSetTickMode(SS_TICKVSYNC)
   snd:SsSetTableSize(1, track + 1)
   if snd:SsVabOpenHead(piece.vh, 0) < 0 then
     -- The allocator rounds up, so it refuses a bank that fills the memory to the last bytes.

@@ -32,6 +32,7 @@ local loose = {}
 local MAX_SCORE_BYTES = 2 << 20
 local MAX_HEADER_BYTES = 68128
 local PADDING_BYTES = 2048 -- files that were taken from a disc may be rounded up to a sector
+local SPOT_BYTES = 4096 -- one file between a score and a bank is enough to end a close call
 
 ---@param path string
 ---@param describe function
@@ -60,17 +61,33 @@ function loose.score(path)
   return score, not score and tostring(message) or nil
 end
 
----The paths of the other files in a file's folder.
----@param path string
----@return string[]
-function loose.siblings(path)
-  local folder, paths = files.folder(path), {}
-  for _, name in ipairs(files.list(folder) or {}) do
-    if name ~= files.name(path) then
-      paths[#paths + 1] = files.join(folder, name)
+---@class media.Entry
+---@field path string
+---@field head string its first four bytes
+---@field size integer
+
+---@param folder string
+---@param cache table
+---@return media.Entry[]
+local function entries(folder, cache)
+  local key = "entries " .. folder
+  if not cache[key] then
+    cache[key] = {}
+    for index, name in ipairs(files.list(folder) or {}) do
+      local path = files.join(folder, name)
+      local head, size = places.head(path, 4)
+      cache[key][index] = { path = path, head = head, size = size }
     end
   end
-  return paths
+  return cache[key]
+end
+
+---The name of a bank's other half, in the letter case of this one's extension.
+---@param path string
+---@param extension string
+---@return string
+local function other_half(path, extension)
+  return files.stem(path) .. (path:find("%.%u+$") and extension:upper() or extension)
 end
 
 ---@param header string
@@ -89,16 +106,17 @@ end
 ---Finds a body whose name says nothing, by its size and the bank's table of samples.
 ---@param bank media.Bank
 ---@param header string
+---@param cache table
 ---@return string? path
-local function fitting_sibling(bank, header)
+local function fitting_sibling(bank, header, cache)
   local best, best_fit = nil, 0
-  for _, path in ipairs(loose.siblings(bank.path)) do
-    local _, size = places.head(path, 0)
-    local its_fit = size >= bank.body_size
-      and size < bank.body_size + PADDING_BYTES
-      and fit(header, path)
-    if its_fit and its_fit > best_fit then
-      best, best_fit = path, its_fit
+  for _, slack in ipairs({ 1, PADDING_BYTES }) do
+    for _, entry in ipairs(best and {} or entries(files.folder(bank.path), cache)) do
+      local spare = entry.size - bank.body_size
+      local its_fit = spare >= 0 and spare < slack and fit(header, entry.path)
+      if its_fit and its_fit > best_fit then
+        best, best_fit = entry.path, its_fit
+      end
     end
   end
   return best
@@ -106,11 +124,12 @@ end
 
 ---@param bank media.Bank
 ---@param file_size integer
+---@param cache table
 ---@return media.Place?
 ---@return string? message
-local function find_body(bank, file_size)
+local function find_body(bank, file_size, cache)
   local path, size = bank.path, bank.body_size
-  local extension, name = files.extension(path), files.stem(path) .. ".vb"
+  local extension, name = files.extension(path), other_half(path, ".vb")
   local only_header = file_size < bank.size + PADDING_BYTES
   if file_size >= bank.size + size and not (extension == "vh" and only_header) then
     return { path = path, at = bank.size, size = size }
@@ -122,7 +141,7 @@ local function find_body(bank, file_size)
     return nil, text:format(path, file_size, bank.size + size)
   end
   local header = places.read(bank) or ""
-  local body = beside or fitting_sibling(bank, header)
+  local body = beside or fitting_sibling(bank, header, cache)
   if not body then
     return nil, ("%s: its body, %s, is not beside it"):format(path, name)
   end
@@ -140,14 +159,15 @@ end
 
 ---Reads a VAB, or a VH with the body beside it. A bank whose body is lacking has a `fault`.
 ---@param path string
+---@param cache table
 ---@return media.Bank?
 ---@return string? message
-function loose.bank(path)
+function loose.bank(path, cache)
   local bank, size = read_item(path, functions.describe_bank, MAX_HEADER_BYTES)
   if not bank then
     return nil, tostring(size)
   end
-  bank.body, bank.fault = find_body(bank, size --[[@as integer]])
+  bank.body, bank.fault = find_body(bank, size --[[@as integer]], cache)
   return bank
 end
 
@@ -155,7 +175,7 @@ end
 ---@return string? path of its .vh
 ---@return string? message
 function loose.header_of(path)
-  local name = files.stem(path) .. ".vh"
+  local name = other_half(path, ".vh")
   local header = files.kind(path) and files.beside(path, name)
   if header then
     return header
@@ -164,10 +184,33 @@ function loose.header_of(path)
   return nil, message or ("%s: a body needs its header, and %s is not beside it"):format(path, name)
 end
 
+---Lays out each series of numbered files, such as F1.BIN to F99.BIN, as the archive that they were
+---probably taken from.
+---@param list media.Entry[]
+---@return table<string, media.Place> spots by path
+local function series_spots(list)
+  local numbered, spots = {}, {}
+  for order, entry in ipairs(list) do
+    local series, digits = files.stem(entry.path):lower():match("^(%D*)(%d+)")
+    numbered[#numbered + 1] = series
+      and { path = entry.path, series = series, number = tonumber(digits), order = order }
+  end
+  table.sort(numbered, function(a, b)
+    if a.series ~= b.series then
+      return a.series < b.series
+    end
+    return a.number < b.number or a.number == b.number and a.order < b.order
+  end)
+  for index, file in ipairs(numbered) do
+    spots[file.path] = { path = "\0" .. file.series, at = index * SPOT_BYTES, size = SPOT_BYTES }
+  end
+  return spots
+end
+
 ---@class media.Folder
----@field scores string[] paths
+---@field scores media.Score[]
 ---@field banks media.Bank[]
----@field others string[] paths of files that may be containers
+---@field others media.Entry[] files that may be containers
 ---@field cues string[] paths
 ---@field fault? string of a bank that cannot be read at all
 
@@ -181,22 +224,29 @@ function loose.folder(path, cache)
     return cache[key]
   end
   local folder = { scores = {}, banks = {}, others = {}, cues = {} }
-  for _, name in ipairs(files.list(path) or {}) do
-    local sibling = files.join(path, name)
-    local head = places.head(sibling, 4)
-    local kind = kinds.of(sibling, head)
-    local content = kind or kinds.of_content(head)
+  local spots = series_spots(entries(path, cache))
+  local function placed(item)
+    if item then
+      item.spot = spots[item.path]
+    end
+    return item
+  end
+  for _, entry in ipairs(entries(path, cache)) do
+    local kind = kinds.of(entry.path, entry.head)
+    local content = kind or kinds.of_content(entry.head)
     if content == "score" then
-      table.insert(folder.scores, sibling)
+      folder.scores[#folder.scores + 1] = placed(loose.score(entry.path))
     elseif content == "bank" then
-      local bank, message = loose.bank(sibling)
-      table.insert(folder.banks, bank and (kind or bank.body) and bank or nil)
+      local bank, message = loose.bank(entry.path, cache)
+      if bank and (placed(bank.body) or kind) then
+        table.insert(folder.banks, placed(bank))
+      end
       folder.fault = folder.fault or message
     elseif kind == "cue" then
-      table.insert(folder.cues, sibling)
+      table.insert(folder.cues, entry.path)
     end
-    if not kind and head ~= "" then
-      table.insert(folder.others, sibling)
+    if not kind and entry.head ~= "" then
+      table.insert(folder.others, entry)
     end
   end
   cache[key] = folder

@@ -32,7 +32,7 @@ function open.score(path, options)
 end
 
 function open.bank(path, options)
-  local bank, message = loose.bank(path)
+  local bank, message = loose.bank(path, options.cache)
   if not bank or not bank.body then
     return nil, message or bank and bank.fault
   elseif options.in_folder and scores.is_heard_elsewhere(bank, options.cache) then
@@ -66,23 +66,12 @@ end
 ---@param used media.Bank[]
 ---@return table<media.Bank, true>
 local function unused_banks(banks, used)
-  local heard, unused = {}, {}
-  local function is_new(bank)
-    local alike = heard[bank.keys .. bank.body_size] or {}
-    heard[bank.keys .. bank.body_size] = alike
-    for _, other in ipairs(alike) do
-      if pairing.same(bank, other) then
-        return false
-      end
-    end
-    alike[#alike + 1] = bank
-    return true
-  end
+  local add, unused = pairing.bank_set(), {}
   for _, bank in ipairs(used) do
-    is_new(bank)
+    add(bank)
   end
   for _, bank in ipairs(banks) do
-    unused[bank] = bank.body and is_new(bank) or nil
+    unused[bank] = bank.body and not add(bank) or nil
   end
   return unused
 end

@@ -27,6 +27,12 @@ local FAR = math.maxinteger // 8
 ---@field missing integer
 ---@field rival? media.Bank a different bank that came close
 
+---@param item media.Place
+---@return media.Place
+local function spot(item)
+  return item.spot or item
+end
+
 ---@param bank media.Bank
 ---@return string
 local function digest(bank)
@@ -44,8 +50,25 @@ end
 ---@param a media.Bank
 ---@param b media.Bank
 ---@return boolean
-function pairing.same(a, b)
+local function same(a, b)
   return a == b or a.body_size == b.body_size and a.keys == b.keys and digest(a) == digest(b)
+end
+
+---A set in which copies of a bank count as one. It is a function that adds a bank, and returns the
+---copy that was there first, if any.
+---@return fun(bank: media.Bank): media.Bank?
+function pairing.bank_set()
+  local buckets = {}
+  return function(bank)
+    local key = bank.keys .. bank.body_size
+    buckets[key] = buckets[key] or {}
+    for _, other in ipairs(buckets[key]) do
+      if same(bank, other) then
+        return other
+      end
+    end
+    table.insert(buckets[key], bank)
+  end
 end
 
 ---How much of their names two files share. A number counts whole or not at all, and one or two
@@ -93,13 +116,13 @@ end
 local function without_scores(scores)
   local before, known = { [0] = 0 }, {}
   for index, score in ipairs(scores) do
-    before[index] = before[index - 1] + score.size
+    before[index] = before[index - 1] + spot(score).size
   end
   return function(at)
     if not known[at] then
       known[at] = at
         - before[count_while(scores, function(score)
-          return score.at < at
+          return spot(score).at < at
         end)]
     end
     return known[at]
@@ -112,14 +135,23 @@ end
 ---@param position fun(at: integer): integer
 ---@return integer
 local function distance(score, bank, position)
+  local from = spot(score)
   local function to(part)
-    if not part or part.path ~= score.path then
+    if part.path ~= from.path then
       return FAR
     end
-    local offset = position(part.at) - position(score.at)
+    local offset = position(part.at) - position(from.at)
     return math.max(offset, -offset - part.size, 0)
   end
-  return math.min(to(bank), to(bank.body))
+  return math.min(to(spot(bank)), to(spot(bank.body or bank)))
+end
+
+---Whether a bank lies before a score in the same file or series.
+---@param bank media.Bank
+---@param score media.Score
+---@return boolean
+local function lies_before(bank, score)
+  return spot(bank).path == spot(score).path and spot(bank).at < spot(score).at
 end
 
 ---The banks just before and just after each score, and on which side the scores that leave no
@@ -131,12 +163,15 @@ end
 local function neighbours(scores, banks)
   local sides, votes, next_bank = {}, { before = 0, after = 0 }, 1
   for _, score in ipairs(scores) do
-    while banks[next_bank] and banks[next_bank].at < score.at do
+    while banks[next_bank] and lies_before(banks[next_bank], score) do
       next_bank = next_bank + 1
     end
     sides[score] = {}
     for side, bank in pairs({ before = banks[next_bank - 1], after = banks[next_bank] }) do
-      if bank.path == score.path and select(2, compare_keys(score.keys, bank.keys)) == 0 then
+      if
+        spot(bank).path == spot(score).path
+        and select(2, compare_keys(score.keys, bank.keys)) == 0
+      then
         sides[score][side] = bank
       end
     end
@@ -231,7 +266,7 @@ local function choose(list, usual)
   local rival = best_of(list, function(candidate)
     local rank = deciding_rank(candidate, best) or 0
     local close = rank >= STRAYS and candidate.distance <= 2 * best.distance + SECTOR_BYTES
-    return close and not pairing.same(candidate.bank, best.bank)
+    return close and not same(candidate.bank, best.bank)
   end)
   return { bank = best.bank, keys = best.keys, missing = best.missing, rival = rival and rival.bank }
 end
@@ -248,7 +283,7 @@ local function shortlister(banks)
   return function(score)
     local name = score.name:lower()
     local in_place = count_while(banks, function(bank)
-      return bank.path == score.path and bank.at < score.at
+      return lies_before(bank, score)
     end)
     local in_name = count_while(by_name, function(bank)
       local other = bank.name:lower()
@@ -273,8 +308,8 @@ local function shortlister(banks)
 end
 
 ---Pairs each score with the bank that suits it best, however badly.
----@param scores media.Score[] of one file, in the order in which they lie
----@param banks media.Bank[] those of that file first, in the same order
+---@param scores media.Score[] of one file or series, in the order in which they lie
+---@param banks media.Bank[] those of that file or series first, in the same order
 ---@return table<media.Score, media.Pair>
 function pairing.pair(scores, banks)
   local position = without_scores(scores)
@@ -293,6 +328,38 @@ function pairing.pair(scores, banks)
     local pair = shortlist and choose(candidates(score, shortlist(score), position, shared), usual)
     chosen[score] = pairing.covers(pair) and pair
       or choose(candidates(score, banks, position, shared), usual)
+  end
+  return chosen
+end
+
+---Pairs scores with banks that are all files of their own.
+---@param scores media.Score[]
+---@param banks media.Bank[]
+---@return table<string, media.Pair> by the name of the score's file
+function pairing.pair_files(scores, banks)
+  local groups, chosen = { [""] = { scores = {}, banks = {} } }, {}
+  for _, bank in ipairs(banks) do
+    local series = bank.spot and bank.spot.path or ""
+    groups[series] = groups[series] or { scores = {}, banks = {} }
+    table.insert(groups[series].banks, bank.spot and bank)
+  end
+  for _, score in ipairs(scores) do
+    table.insert((groups[spot(score).path] or groups[""]).scores, score)
+  end
+  local function in_order(a, b)
+    return spot(a).at < spot(b).at
+  end
+  for series, group in pairs(groups) do
+    if #group.scores > 0 then
+      table.sort(group.scores, in_order)
+      table.sort(group.banks, in_order)
+      for _, bank in ipairs(banks) do
+        table.insert(group.banks, spot(bank).path ~= series and bank or nil)
+      end
+      for score, pair in pairs(pairing.pair(group.scores, group.banks)) do
+        chosen[score.name] = pair
+      end
+    end
   end
   return chosen
 end

@@ -8,6 +8,7 @@ local places = {}
 ---@field at integer in the file's data, as the plugin's scan counts
 ---@field size integer
 ---@field in_psf? boolean the data is the memory image that the file unpacks to
+---@field spot? media.Place where a file of its own lies in a series of numbered files
 
 local EXE_HEADER_BYTES = 0x800
 local MEMORY_BYTES = 8 << 20 -- of a development console

@@ -14,9 +14,10 @@ local MAX_NEIGHBOUR_BYTES = 256 << 20
 
 ---The banks in the file that the user named.
 ---@param path string
+---@param cache table
 ---@return media.Bank[]?
 ---@return string? message
-local function given_banks(path)
+local function given_banks(path, cache)
   local kind = kinds.of(path, (places.head(path, 4)))
   local named, found, message = path, nil, nil
   if kind == "body" then
@@ -39,7 +40,7 @@ local function given_banks(path)
   if message or found and (#found.banks > 1 or found.banks[1] and found.banks[1].body) then
     return found and found.banks, message
   end
-  local bank, reason = loose.bank(named)
+  local bank, reason = loose.bank(named, cache)
   return bank and { bank }, reason
 end
 
@@ -50,11 +51,10 @@ local function contained_banks(folder)
   if not folder.contained then
     folder.contained = {}
     local allowance = MAX_NEIGHBOUR_BYTES
-    for _, path in ipairs(folder.others) do
-      local _, size = places.head(path, 0)
-      if size <= allowance then
-        allowance = allowance - size
-        local found = contents.of_file(path, (contents.image(path)))
+    for _, entry in ipairs(folder.others) do
+      if entry.size <= allowance then
+        allowance = allowance - entry.size
+        local found = contents.of_file(entry.path, (contents.image(entry.path)))
         for _, bank in ipairs(found and found.banks or {}) do
           folder.contained[#folder.contained + 1] = bank.body and bank or nil
         end
@@ -90,6 +90,12 @@ local SOURCES = {
 function scores.pair(list, own, cache)
   local path, banks = list[1].path, table.move(own, 1, #own, 1, {})
   local chosen = pairing.pair(list, banks)
+  if #list == 1 and #own == 0 and list[1].at == 0 and not list[1].in_psf then
+    ---@type media.Folder|table
+    local folder = loose.folder(files.folder(path), cache)
+    folder.pairs = folder.pairs or pairing.pair_files(folder.scores, folder.banks)
+    chosen[list[1]] = folder.pairs[files.name(path)]
+  end
   for _, source in ipairs(SOURCES) do
     local wanting = {}
     for _, score in ipairs(list) do
@@ -134,7 +140,7 @@ function scores.tracks(list, own, options, problems)
   local chosen = {}
   if #list > 0 and options.bank then
     local key = "given " .. options.bank
-    options.cache[key] = options.cache[key] or { given_banks(options.bank) }
+    options.cache[key] = options.cache[key] or { given_banks(options.bank, options.cache) }
     local banks, message = options.cache[key][1], options.cache[key][2]
     if not banks then
       return nil, message
@@ -172,29 +178,20 @@ end
 function scores.is_heard_elsewhere(bank, cache)
   ---@type media.Folder|table
   local folder = loose.folder(files.folder(bank.path), cache)
-  if not folder.used then
-    folder.used = {}
-    for _, path in ipairs(folder.scores) do
-      local score = loose.score(path)
-      local pair = score and scores.pair({ score }, {}, cache)[score]
+  if not folder.add_heard then
+    folder.add_heard, folder.used = pairing.bank_set(), {}
+    for _, score in ipairs(folder.scores) do
+      local pair = scores.pair({ score }, {}, cache)[score]
       if pair and pairing.will_do(pair) then
-        folder.used[pair.bank] = true
+        folder.used[folder.add_heard(pair.bank) or pair.bank] = true
       end
     end
-  end
-  for other in pairs(folder.used) do
-    if pairing.same(bank, other) then
-      return true
+    for _, other in ipairs(folder.banks) do
+      folder.add_heard(other)
     end
   end
-  for _, other in ipairs(folder.banks) do
-    if files.name(other.path) == files.name(bank.path) then
-      break
-    elseif pairing.same(bank, other) then
-      return true
-    end
-  end
-  return false
+  local first = folder.add_heard(bank)
+  return first ~= nil and (folder.used[first] or files.name(first.path) ~= files.name(bank.path))
 end
 
 return scores

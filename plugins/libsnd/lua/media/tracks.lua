@@ -43,7 +43,7 @@ function tracks.of_score(score, pair, problems)
         score = place_of(score),
         sep_track = score.is_sep and index - 1 or nil,
         vh = place_of(bank),
-        vb = bank.body,
+        vb = place_of(bank.body),
         stem_names = player.stem_names,
       }
     end
