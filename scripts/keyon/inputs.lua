@@ -141,7 +141,7 @@ end
 ---@return any
 local function as_unicode(value)
   if type(value) == "string" then
-    return utf8.len(value) and value or text.line(value)
+    return text.decode(value)
   elseif type(value) ~= "table" then
     return value
   end

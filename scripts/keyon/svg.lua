@@ -1,4 +1,6 @@
 --- Builds an SVG picture. Text and attribute values are escaped, so any string is safe to pass.
+local decode = require("keyon.text").decode
+
 local svg = {}
 
 ---@alias keyon.SvgAttributes table<string, string|number>
@@ -17,8 +19,7 @@ local function escaped(value)
   if type(value) == "number" then
     return (("%.2f"):format(value):gsub("%.?0+$", ""))
   end
-  local text = utf8.len(value) and value or value:gsub("[\128-\255]", "?")
-  return (text:gsub("%c", " "):gsub("\xef\xbf[\xbe\xbf]", "?"):gsub('[&<>"]', ENTITIES))
+  return (decode(value):gsub("%c", " "):gsub("\xef\xbf[\xbe\xbf]", "?"):gsub('[&<>"]', ENTITIES))
 end
 
 ---@param ... keyon.SvgAttributes?

@@ -147,7 +147,7 @@ local function read_list(path)
   local content, message = files.read(path, MAX_BYTES)
   if not content then
     return nil, message
-  elseif content:find("%z") then
+  elseif content:find("%z") or not utf8.len(content) then
     return nil, ("%s: it is not UTF-8 text; save it as that"):format(path)
   end
   local list = { entries = {}, shared = {}, own = {} }

@@ -11,18 +11,26 @@ function text.cut(line, bytes)
   return #line > bytes and line:sub(1, utf8.offset(line, 0, bytes + 1) - 1) or line
 end
 
---- One line of UTF-8 with no control characters. Text that is not UTF-8 is read as Latin-1.
+--- The bytes as UTF-8, with U+FFFD for those that are not.
+---@param bytes string
+---@return string
+function text.decode(bytes)
+  return (
+    bytes:gsub("[\128-\255][\128-\191]*", function(character)
+      return utf8.len(character) and character or "\u{FFFD}"
+    end)
+  )
+end
+
+--- One line of UTF-8 with no control characters.
 ---@param value any
 ---@return string
 function text.line(value)
-  local line = tostring(value)
-  if not utf8.len(line) then
-    line = line:gsub("[\128-\255]", function(byte)
-      return utf8.char(byte:byte())
-    end)
-  end
-  line =
-    line:gsub("\194[\128-\159]", " "):gsub("\226\128[\168\169]", " "):gsub("[\0-\31\127]+", " ")
+  local line = text
+    .decode(tostring(value))
+    :gsub("\194[\128-\159]", " ")
+    :gsub("\226\128[\168\169]", " ")
+    :gsub("[\0-\31\127]+", " ")
   return text.cut(line, text.MAX_BYTES)
 end
 

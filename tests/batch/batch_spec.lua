@@ -159,7 +159,7 @@ describe("a batch", function()
     end
     assert.equal(#titles, #listed)
     support.contains(read("deep/out/__/曲 名.flac"), "TITLE=曲 名")
-    support.contains(read("deep/out/__/café.flac"), "TITLE=café")
+    support.contains(read("deep/out/__/caf\u{FFFD}.flac"), "TITLE=caf\u{FFFD}")
     assert.truthy(read("deep/out/__/$(touch pwned) `x` %s %1 {track}.flac"))
   end)
 

@@ -144,7 +144,6 @@ describe("inputs", function()
         loose = TAGS:gsub("\n", " \t\n\n  "):gsub("(%u) (%a%l)", "%1\t%2"),
         no_last_newline = TAGS:sub(1, -2),
         cases = TAGS:gsub("%%TITLE", "%%title"):gsub("%.se.", string.upper):gsub("$A", "$a"),
-        latin1 = TAGS:gsub("é", "\xe9"),
       }) do
         assert.same(clean, assert(open_with(text)).tracks, name)
       end
@@ -170,6 +169,7 @@ describe("inputs", function()
         ["other.seq"] = "tags.m3u: it names none of the input files",
         ["\nset.sep::SEP,x,Title"] = "tags.m3u:2: a track number must follow",
         ["# %LENGTH long\nends.seq"] = 'tags.m3u:1: the length "long" is not a time',
+        [TAGS:gsub("é", "\xe9")] = "tags.m3u: it is not UTF-8 text",
         ["\xff\xfe#\0"] = "tags.m3u: it is not UTF-8 text",
       }) do
         support.contains(select(2, open_with(text)), part)

@@ -81,7 +81,7 @@ describe("keyon plot", function()
     local wav, path = folder.path .. "/<b>&\xff.wav", folder.path .. "/a.svg"
     assert(keyon.audio.save(wav, "\1\0\1\0", { rate = 8000, sample = "s16" }))
     expect(support.keyon("plot", wav, "-o", path), 0)
-    support.contains(support.read(path), "&lt;b&gt;&amp;ÿ.wav")
+    support.contains(support.read(path), "&lt;b&gt;&amp;\u{FFFD}.wav")
     expect(support.keyon("plot", wav, "-o", folder.path .. "/a.png"), 0)
   end)
 

@@ -139,7 +139,7 @@ describe("a timeline", function()
   it("is a picture in which names stay text", function()
     local picture = record():svg()
     for _, part in ipairs({
-      ">&lt;a &amp; &quot;b&quot;&gt; ?</text>",
+      ">&lt;a &amp; &quot;b&quot;&gt; \u{FFFD}</text>",
       ">channel 3</text>",
       "<title>running, 6002.0 to 16002.0 us",
       "<title>ready, 10160.7 to 16002.0 us",

@@ -1,4 +1,5 @@
 --- A timeline in Chrome's trace event format: a process for the threads and one for each device.
+local decode = require("keyon.text").decode
 local json = require("dkjson")
 
 local NAMING = '{"ph":"M","name":"%s","pid":%d,"tid":%d,"args":{"%s":%s}}'
@@ -10,7 +11,7 @@ local INSTANT =
 --- Gives each text as a JSON string. JSON is UTF-8, and a thread's name need not be.
 local QUOTING = {
   __index = function(quoted, text)
-    quoted[text] = json.quotestring(utf8.len(text) and text or (text:gsub("[\128-\255]", "?")))
+    quoted[text] = json.quotestring(decode(text))
     return quoted[text]
   end,
 }
