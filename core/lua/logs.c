@@ -9,6 +9,7 @@ struct event_log {
     struct subscriber listener;
     struct device *device;
     keyon_event_ring ring;
+    uint64_t *ticks; /* the machine's time of each, since a reset restarts the device's own */
     bool bounded;
 };
 
@@ -37,14 +38,22 @@ static int push_setting(lua_State *L, const char *name)
     return lua_getfield(L, 3, name);
 }
 
-static void keep_event(void *context, const void *event, size_t count)
+static void make_room(struct event_log *log, size_t capacity)
+{
+    log->ring.events = must_have(realloc(log->ring.events, capacity * sizeof(keyon_event)));
+    log->ticks = must_have(realloc(log->ticks, capacity * sizeof(uint64_t)));
+    log->ring.capacity = capacity;
+}
+
+static void keep_event(void *context, const void *item, size_t count)
 {
     (void)count;
     struct event_log *log = context;
+    const keyon_event *event = item;
     keyon_event_ring *ring = &log->ring;
-    if (!log->bounded)
-        ring->events =
-            array_grown(ring->events, &ring->capacity, ring->heard + 1, sizeof(keyon_event));
+    if (!log->bounded && ring->heard == ring->capacity)
+        make_room(log, 2 * ring->capacity);
+    log->ticks[ring->heard % ring->capacity] = device_tick_at(log->device, event->time);
     keyon_event_ring_add(ring, event);
 }
 
@@ -59,14 +68,15 @@ static int events(lua_State *L)
     const lua_Integer capacity = bounded ? lua_tointeger(L, -1) : FIRST_CAPACITY;
     luaL_argcheck(L, capacity > 0 && capacity <= MAX_KEPT, 3, "keep must be a count of events");
     struct event_log *log = new_object(L, "keyon.EventLog", sizeof *log, 1);
-    const keyon_event_ring ring = { allocate(capacity * sizeof(keyon_event)), capacity };
-    *log = (struct event_log){ { keep_event, log }, device, ring, bounded };
+    *log = (struct event_log){ { keep_event, log }, device, .bounded = bounded };
+    make_room(log, capacity);
     device_listen(device, &log->listener);
     return 1;
 }
 
 struct ranked_event {
     const keyon_event *event;
+    uint64_t tick;
     size_t arrival;
 };
 
@@ -74,21 +84,22 @@ struct ranked_event {
 static int by_time_then_unit(const void *left, const void *right)
 {
     const struct ranked_event *a = left, *b = right;
-    if (a->event->time != b->event->time)
-        return a->event->time < b->event->time ? -1 : 1;
+    if (a->tick != b->tick)
+        return a->tick < b->tick ? -1 : 1;
     if (a->event->unit != b->event->unit)
         return a->event->unit < b->event->unit ? -1 : 1;
     return a->arrival < b->arrival ? -1 : 1;
 }
 
-static void push_event(lua_State *L, const struct device *device, const keyon_event *event)
+static void push_event(lua_State *L, const struct device *device, const keyon_event *event,
+                       uint64_t tick)
 {
     const keyon_event_kind *kind = &device->has.events->kinds[event->kind];
     lua_createtable(L, 0, 8);
     for (size_t i = 0; i < KEYON_EVENT_VALUES && kind->values[i]; i++)
         set_integer(L, kind->values[i], event->values[i]);
     set_text(L, "name", kind->name);
-    set_number(L, "time", (double)device_tick_at(device, event->time) / TICKS_PER_US);
+    set_number(L, "time", (double)tick / TICKS_PER_US);
     set_integer(L, "cycle", (lua_Integer)event->time);
     if (event->unit >= 0)
         set_integer(L, "unit", event->unit);
@@ -101,12 +112,14 @@ static int list_events(lua_State *L)
     device_sync(log->device);
     const size_t count = keyon_event_ring_count(&log->ring);
     struct ranked_event *order = lua_newuserdatauv(L, count * sizeof *order, 0);
-    for (size_t i = 0; i < count; i++)
-        order[i] = (struct ranked_event){ keyon_event_ring_at(&log->ring, i), i };
+    for (size_t i = 0; i < count; i++) {
+        const keyon_event *event = keyon_event_ring_at(&log->ring, i);
+        order[i] = (struct ranked_event){ event, log->ticks[event - log->ring.events], i };
+    }
     qsort(order, count, sizeof *order, by_time_then_unit);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
-        push_event(L, log->device, order[i].event);
+        push_event(L, log->device, order[i].event, order[i].tick);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -124,7 +137,9 @@ static int collect_events(lua_State *L)
     struct event_log *log = luaL_checkudata(L, 1, "keyon.EventLog");
     feed_unsubscribe(&log->listener);
     free(log->ring.events);
+    free(log->ticks);
     log->ring = (keyon_event_ring){ 0 };
+    log->ticks = NULL;
     return 0;
 }
 

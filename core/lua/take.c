@@ -33,6 +33,14 @@ static void keep(void *context, const void *frames, size_t count)
         ask_for_huge_pages(take->pcm.items, take->pcm.capacity);
 }
 
+/* The device may lag behind the machine, so this comes before each use and before its end. */
+static void catch_up(void *context)
+{
+    struct take *take = context;
+    device_sync(take->signal.device);
+    take->format = signal_format(take->signal);
+}
+
 /* machine:capture(device, tap or stem) */
 static int capture(lua_State *L)
 {
@@ -44,7 +52,7 @@ static int capture(lua_State *L)
     if (!signal_find(&signal, device, luaL_optstring(L, 3, NULL), &error))
         return luaL_error(L, "%s", error.text);
     struct take *take = new_object(L, "keyon.Take", sizeof *take, 1);
-    *take = (struct take){ { keep, take }, signal, signal_format(signal) };
+    *take = (struct take){ { keep, take, .ending = catch_up }, signal, signal_format(signal) };
     signal_subscribe(signal, &take->listener);
     return 1;
 }
@@ -53,10 +61,8 @@ static int capture(lua_State *L)
 static struct take *check_take(lua_State *L)
 {
     struct take *take = luaL_checkudata(L, 1, "keyon.Take");
-    if (take->listener.feed) {
-        device_sync(take->signal.device);
-        take->format = signal_format(take->signal);
-    }
+    if (take->listener.feed)
+        catch_up(take);
     return take;
 }
 
