@@ -47,6 +47,20 @@ describe("a batch", function()
     )
   end)
 
+  it("leaves recordings out of the playlist", function()
+    must("keyon render game --seconds 1 --record -o out/ && test -f 'out/game/001 ends.flac.trace'")
+    assert.equal(
+      "#EXTM3U\n#EXTINF:1,ends\n001 ends.flac\n#EXTINF:1,loops\n001 loops.flac\n",
+      read("out/game/game.m3u")
+    )
+  end)
+
+  it("records a track once, however many threads share its stems", function()
+    must([[
+      for jobs in 1 4; do keyon render game/ends.seq --stems --record -j $jobs -o $jobs/ || exit; done
+      diff -r 1 4 && test $(ls 4/game/*.trace | wc -l) = 1]])
+  end)
+
   it("gives the same bytes with any number of threads, and from the example script", function()
     local script = support.build .. "/scripts/examples/batch.lua"
     must("keyon render game -o one/ -j 1 && keyon render game -o five/ -j 5")

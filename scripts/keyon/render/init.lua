@@ -171,6 +171,7 @@ local function share_out(entries, threads)
         options = entry.options,
         plan = entry.plan,
         targets = targets,
+        records = entry.options.record and part == 1,
         overlap = slow and helpers > 0 and #entry.targets == 1,
       }
     end

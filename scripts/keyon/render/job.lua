@@ -16,6 +16,7 @@ local job = {}
 ---@field options keyon.RenderOptions
 ---@field plan keyon.Plan
 ---@field targets keyon.Target[]
+---@field records? boolean it writes the trace; only one of a track's jobs does
 ---@field overlap? boolean a second thread may encode
 
 ---@class keyon.Outcome
@@ -135,7 +136,7 @@ function job.run(task, report)
   local opened <close> = setmetatable({}, closes_outputs)
   local recording
   local pass <close> = passes.start(task.track, options, report, function(machine)
-    recording = options.record and start_recording(task, machine) or nil
+    recording = task.records and start_recording(task, machine) or nil
   end)
   local _ <close> = recording
   for _, target in ipairs(task.targets) do

@@ -50,6 +50,7 @@ local function worth_listing(results)
   return #music > 0 and music or results
 end
 
+--- Lists the audio files, and not the recordings that are written beside them.
 ---@param path string
 ---@param results keyon.Result[]
 ---@return string
@@ -57,9 +58,11 @@ local function compose(path, results)
   local lines = { "#EXTM3U" }
   for _, result in ipairs(results) do
     for _, file in ipairs(result.files) do
-      local title = text.line(result.track.title)
-      lines[#lines + 1] = ("#EXTINF:%d,%s"):format(math.ceil(result.seconds), title)
-      lines[#lines + 1] = seen_from(path, file)
+      if files.extension(file) ~= "trace" then
+        local title = text.line(result.track.title)
+        lines[#lines + 1] = ("#EXTINF:%d,%s"):format(math.ceil(result.seconds), title)
+        lines[#lines + 1] = seen_from(path, file)
+      end
     end
   end
   return table.concat(lines, "\n") .. "\n"
