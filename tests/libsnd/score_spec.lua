@@ -332,6 +332,15 @@ describe("what the library leaves undefined", function()
     assert.equal(-1, machine:device("libsnd"):SsSeqOpen(build.seq({ tempo_us = 0 }), 0))
   end)
 
+  it("takes an NRPN tone above 16 for a later program's, up to the bank's end", function()
+    local vh, vb = build.bank({ [0] = { {} }, { {} }, { {} } })
+    local function heard(tone)
+      local events = { { 0, 0xb0, 99, tone }, { 0, 0xb0, 98, 2 }, { 0, 0xb0, 6, 61 } }
+      return (play(build.note(events, 5, 2, 2, 60), 10, nil, vh, vb))
+    end
+    assert.same({ {}, { 5 } }, { heard(32), heard(48) })
+  end)
+
   it("leaves out a tone whose sample the bank lacks", function()
     local heard, warnings = play(notes(0), 5, nil, build.bank({ [0] = { { sample = 9 }, {} } }))
     assert.same({ 1 }, heard)

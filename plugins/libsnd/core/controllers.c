@@ -56,12 +56,16 @@ static uint8_t current_tones(const keyon_libsnd *snd, const struct track *track)
     return vab ? keyon_vab_get_program(vab, current_program(track)).tones : 0;
 }
 
-/* Null if there is nothing that may be edited. */
+/* Null if there is nothing that may be edited. As in the library, a tone above 15 is one of a later
+ * program's. */
 static uint8_t *tone_record(keyon_libsnd *snd, const struct track *track, uint8_t tone)
 {
     const keyon_vab *vab = ready_vab(snd, track->bank);
-    const size_t at = vab && !snd->rehearsal ? vab_tone_at(vab, current_program(track), tone) : 0;
-    return at ? snd->banks[track->bank].header + at : NULL;
+    const uint8_t program = current_program(track);
+    const size_t first = vab && !snd->rehearsal ? vab_tone_at(vab, program, 0) : 0;
+    if (!first || vab->page_of[program] + tone / (uint32_t)KEYON_VAB_TONES >= vab->pages)
+        return NULL;
+    return snd->banks[track->bank].header + first + tone * TONE_BYTES;
 }
 
 static void edit_tone(uint8_t *record, uint8_t attribute, uint8_t value)
