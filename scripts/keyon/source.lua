@@ -6,7 +6,8 @@ local traces = require("keyon.trace")
 
 local sources = {}
 
-local AUDIO = { wav = true, flac = true, ogg = true, opus = true, aiff = true }
+local AUDIO =
+  { wav = true, flac = true, ogg = true, opus = true, mp3 = true, aiff = true, aif = true }
 --- What is played of a piece after its last note.
 local TAIL_SECONDS = 2
 local SKIP_FRAMES = 1 << 16
@@ -124,6 +125,15 @@ local function start_track(player, source)
   end
   if not device then
     error(extra, 0)
+  end
+  for _, choices in ipairs({ source.use or {}, source.set or {} }) do
+    for name in pairs(choices) do
+      if not machine:device(name) then
+        machine:warn(
+          ("%s plays on no %s, so the choice for that has no effect"):format(input.path, name)
+        )
+      end
+    end
   end
   local format = device:format()
   player.device, player.chip = device, machine:devices()[1]

@@ -157,6 +157,12 @@ describe("keyon diff", function()
       expect(ended, 1, "parts after 9 frames", "w16 1f801d9c 0040 (ENDX 0-15)")
     end)
 
+    it("says so if the input does not use the device that was chosen", function()
+      local ended =
+        support.keyon("diff", "--against=libsnd.tempo=exact", helpers.vectors .. "gauss.trace")
+      expect(ended, 0, "gauss.trace plays on no libsnd")
+    end)
+
     it("leaves out what is ignored", function()
       local result = random("sweep", "all", "--ignore=control_left", "--ignore=control_right")
       assert.equal("volume_left", result.state.findings[1].field)
