@@ -54,7 +54,7 @@ end
 ---@param voice integer
 ---@param value? integer in place of that bit alone
 function Traffic:write_bits(name, voice, value)
-  self:add("w16", at(name) + 2 * (voice // 16), value or 1 << voice % 16)
+  self:add("w16", at(name) + 2 * (voice // 16), value or (1 << voice % 16))
 end
 
 ---@param flags integer
