@@ -37,15 +37,21 @@ describe("the limit", function()
   end)
 
   it("on a file's size holds for each kind that is read whole", function()
-    folder:write("game/large.seq", pieces.ending():sub(1, -4))
+    local unended = pieces.ending():sub(1, -4)
+    folder:write("game/large.seq", unended .. ("\x90\x3c\0\1"):rep(1 << 20))
+    folder:write("game/zeros.seq", unended)
     rip("large.psf", PSF, "")
-    pieces.must(folder, "truncate -s 2G large.{trace,trace.gz,m3u,gba,cue,psf} game/large.seq")
+    pieces.must(
+      folder,
+      "truncate -s 2G large.{trace,trace.gz,m3u,gba,cue,psf} game/{large,zeros}.seq"
+    )
     refuses("large.trace", "large.trace: it is larger than the limit of 256 MiB")
     refuses("large.trace.gz", "large.trace.gz: it is larger than the limit of 256 MiB")
     refuses("large.gba", "large.gba: it is larger than the limit of 32 MiB")
     refuses("large.cue", "large.cue: it is larger than ")
     refuses("large.psf", "large.psf: the tags are larger than the limit of 65536 bytes")
     refuses("game/large.seq", "large.seq: the score has no end of track within the limit")
+    refuses("game/zeros.seq", "zeros.seq: the score passes the limit of 10000 events in one tick")
     refuses("game/ends.seq --tags large.m3u", "large.m3u: it is larger than the limit of 4 MiB")
   end)
 
