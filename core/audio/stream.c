@@ -115,8 +115,7 @@ static int listen_to(lua_State *L)
 /* new_stream(sample, rate) makes a root for stream:write. */
 static int new_stream(lua_State *L)
 {
-    static const char *const samples[] = { [KEYON_S16] = "s16", [KEYON_F32] = "f32", NULL };
-    push_root(L, luaL_checkoption(L, 1, NULL, samples), luaL_checknumber(L, 2));
+    push_root(L, luaL_checkoption(L, 1, NULL, sample_names), luaL_checknumber(L, 2));
     return 1;
 }
 
@@ -135,7 +134,7 @@ static int format(lua_State *L)
     const struct layout gives = ((struct stream *)stream_check(L, NULL))->gives;
     lua_newtable(L);
     set_number(L, "rate", gives.rate);
-    set_text(L, "sample", gives.sample == KEYON_F32 ? "f32" : "s16");
+    set_text(L, "sample", sample_name(gives.sample));
     set_integer(L, "channels", gives.channels);
     return 1;
 }

@@ -46,6 +46,9 @@ KEYON_EXPORT void *new_object(lua_State *L, const char *type, size_t size, int o
 struct machine *check_machine(lua_State *L, int index);
 struct device *check_device(lua_State *L, int index);
 
+/* The device in argument 2, which must belong to the machine in argument 1. */
+struct device *check_own_device(lua_State *L);
+
 /* The machine of an object whose owner is a machine or a device. */
 struct machine *check_owner(lua_State *L, int index);
 
@@ -61,7 +64,7 @@ void push_method(lua_State *L, const keyon_class *class, const keyon_method *met
 /* A guest buffer, an address, or nil for 0. False if it is none of these. */
 bool to_address(lua_State *L, int index, const struct machine *machine, uint32_t *address);
 
-/* An open file or a string, valid while that value is. False if it is neither. */
+/* An open file or a string, valid while the value at `index` is. False if it is neither. */
 bool to_file(lua_State *L, int index, keyon_file *file);
 
 /* Pushes a keyon.File for part of a file on disk. It takes the descriptor over. */
@@ -76,6 +79,14 @@ static inline keyon_bytes check_bytes(lua_State *L, int index)
     keyon_bytes bytes;
     bytes.data = (const uint8_t *)luaL_checklstring(L, index, &bytes.size);
     return bytes;
+}
+
+/* Lua's names for the values of keyon_sample. */
+static const char *const sample_names[] = { [KEYON_S16] = "s16", [KEYON_F32] = "f32", NULL };
+
+static inline const char *sample_name(keyon_sample sample)
+{
+    return sample_names[sample == KEYON_F32 ? KEYON_F32 : KEYON_S16];
 }
 
 /* Returns nil and the message. */

@@ -25,6 +25,14 @@ struct device *check_device(lua_State *L, int index)
     return object->device;
 }
 
+struct device *check_own_device(lua_State *L)
+{
+    const struct machine *machine = check_machine(L, 1);
+    struct device *device = check_device(L, 2);
+    luaL_argcheck(L, device->machine == machine, 2, "the device belongs to another machine");
+    return device;
+}
+
 /* One metatable for each class. What the class lacks is looked up among all devices' methods. */
 static void push_metatable(lua_State *L, const keyon_class *class)
 {
@@ -83,7 +91,7 @@ void push_format(lua_State *L, keyon_format format)
 {
     lua_newtable(L);
     set_number(L, "rate", frame_rate(format));
-    set_text(L, "sample", format.sample == KEYON_F32 ? "f32" : "s16");
+    set_text(L, "sample", sample_name(format.sample));
     set_integer(L, "clock_hz", format.clock_hz);
 }
 

@@ -39,18 +39,12 @@ static size_t read_at(void *context, uint64_t offset, void *out, size_t size)
     return done;
 }
 
-static struct file *push_string_file(lua_State *L, int index)
-{
-    const keyon_bytes bytes = check_bytes(L, index);
-    struct file *file = new_object(L, "keyon.File", sizeof *file, index);
-    *file = (struct file){ -1, (const char *)bytes.data, bytes.size };
-    return file;
-}
-
 bool to_file(lua_State *L, int index, keyon_file *out)
 {
     if (lua_type(L, index) == LUA_TSTRING) {
-        push_string_file(L, index);
+        const keyon_bytes bytes = check_bytes(L, index);
+        struct file *wrapper = new_object(L, "keyon.File", sizeof *wrapper, index);
+        *wrapper = (struct file){ -1, (const char *)bytes.data, bytes.size };
         lua_replace(L, index);
     }
     struct file *file = luaL_testudata(L, index, "keyon.File");
@@ -63,12 +57,6 @@ void push_file_part(lua_State *L, int descriptor, uint64_t start, uint64_t size)
 {
     struct file *file = new_object(L, "keyon.File", sizeof *file, 0);
     *file = (struct file){ descriptor, NULL, size, start };
-}
-
-static int string_file(lua_State *L)
-{
-    push_string_file(L, 1);
-    return 1;
 }
 
 /* Opening must not block, as it would on a named pipe. */
@@ -190,7 +178,6 @@ void open_file(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         { "open_file", open_path },
-        { "string_file", string_file },
         { "crc32", sum },
         { "inflate", unpack },
         { NULL, NULL },

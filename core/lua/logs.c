@@ -19,14 +19,6 @@ struct access_log {
     bool writes_only;
 };
 
-static struct device *check_own_device(lua_State *L)
-{
-    const struct machine *machine = check_machine(L, 1);
-    struct device *device = check_device(L, 2);
-    luaL_argcheck(L, device->machine == machine, 2, "the device belongs to another machine");
-    return device;
-}
-
 /* Pushes a field of the optional table of settings in argument 3. */
 static int push_setting(lua_State *L, const char *name)
 {

@@ -13,9 +13,8 @@ struct samples {
 /* Takes the arguments at `index` and after it. */
 static inline struct samples check_samples(lua_State *L, int index)
 {
-    static const char *const types[] = { [KEYON_S16] = "s16", [KEYON_F32] = "f32", NULL };
     const keyon_bytes bytes = check_bytes(L, index);
-    const keyon_format format = { .sample = luaL_checkoption(L, index + 1, NULL, types) };
+    const keyon_format format = { .sample = luaL_checkoption(L, index + 1, NULL, sample_names) };
     return (struct samples){ bytes.data, bytes.size / frame_bytes(format), format.sample };
 }
 

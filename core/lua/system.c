@@ -1,4 +1,4 @@
-/* What Lua's own library lacks for benchmarks and tests: clocks, and programs run with no shell. */
+/* What Lua's own library lacks: clocks, private folders, and programs run with no shell. */
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -48,7 +48,6 @@ static int spawn(lua_State *L)
                                      0600);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors, O_WRONLY | O_CREAT | O_TRUNC,
                                      0600);
-    const double start = clock_seconds(CLOCK_MONOTONIC);
     pid_t child = 0;
     const int fault = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -59,7 +58,6 @@ static int spawn(lua_State *L)
 
     lua_newtable(L);
     set_integer(L, "status", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-    set_number(L, "wall_seconds", clock_seconds(CLOCK_MONOTONIC) - start);
     set_number(L, "cpu_seconds", seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
     return 1;
 }

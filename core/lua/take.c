@@ -44,9 +44,7 @@ static void catch_up(void *context)
 /* machine:capture(device, tap or stem) */
 static int capture(lua_State *L)
 {
-    const struct machine *machine = check_machine(L, 1);
-    struct device *device = check_device(L, 2);
-    luaL_argcheck(L, device->machine == machine, 2, "the device belongs to another machine");
+    struct device *device = check_own_device(L);
     struct signal signal;
     keyon_error error;
     if (!signal_find(&signal, device, luaL_optstring(L, 3, NULL), &error))

@@ -8,8 +8,6 @@ struct reader {
     SF_INFO info;
 };
 
-static const char *const samples[] = { [KEYON_S16] = "s16", [KEYON_F32] = "f32", NULL };
-
 static keyon_sample own_sample(const struct reader *reader)
 {
     const int type = reader->info.format & SF_FORMAT_SUBMASK;
@@ -30,7 +28,7 @@ static int format(lua_State *L)
     const struct reader *reader = check_reader(L);
     lua_newtable(L);
     set_integer(L, "rate", reader->info.samplerate);
-    set_text(L, "sample", samples[own_sample(reader)]);
+    set_text(L, "sample", sample_name(own_sample(reader)));
     set_integer(L, "channels", reader->info.channels);
     set_integer(L, "frames", reader->info.frames);
     return 1;
@@ -41,7 +39,8 @@ static int read_frames(lua_State *L)
 {
     struct reader *reader = check_reader(L);
     const sf_count_t wanted = check_range(L, 2, 0, 1 << 27);
-    const bool floats = luaL_checkoption(L, 3, samples[own_sample(reader)], samples) == KEYON_F32;
+    const bool floats =
+        luaL_checkoption(L, 3, sample_name(own_sample(reader)), sample_names) == KEYON_F32;
     luaL_argcheck(L, floats || own_sample(reader) == KEYON_S16, 3, "the file has more bits");
     const size_t size = floats ? sizeof(float) : sizeof(int16_t);
     luaL_Buffer buffer;

@@ -26,6 +26,35 @@ local HEAD_BYTES = 4096
 ---@field told table<string, true> the album's problems
 ---@field met integer grows with each track, each problem and each input that is named again
 
+---@param track { kind: string? }
+---@return boolean
+function albums.is_playable(track)
+  return track.kind ~= "empty" and track.kind ~= "duplicate"
+end
+
+--- Names a track in a message.
+---@param track { path: string, number: integer }
+---@return string
+function albums.label(track)
+  return ("%s: track %d"):format(track.path, track.number)
+end
+
+--- The track's own name for one of its device's stems.
+---@param track keyon.Track
+---@param stem string
+---@return string
+function albums.stem_label(track, stem)
+  return (track.stem_names or {})[stem] or stem
+end
+
+--- Nil where the signal is to keep its own rate.
+---@param track keyon.Track
+---@param options keyon.StartOptions
+---@return number|"native"|nil
+function albums.wanted_rate(track, options)
+  return options.rate or not options.tap and track.default_rate or nil
+end
+
 ---@type string[]?
 local format_modules
 
@@ -182,7 +211,7 @@ function albums.open(inputs, options)
     end
   end
   for _, track in ipairs(album.entries) do
-    if track.kind ~= "empty" and track.kind ~= "duplicate" then
+    if albums.is_playable(track) then
       table.insert(album.tracks, track)
     end
   end
@@ -196,9 +225,9 @@ end
 ---@return keyon.Device? device
 ---@return string? message
 function albums.start(machine, track, options)
-  local tap = options and options.tap
-  local rate = options and options.rate or not tap and track.default_rate or nil
-  local device, message = require(track.format).start(machine, track, { rate = rate, tap = tap })
+  options = options or {}
+  local wanted = { rate = albums.wanted_rate(track, options), tap = options.tap }
+  local device, message = require(track.format).start(machine, track, wanted)
   if not device and not tostring(message):find(track.path, 1, true) then
     message = ("%s: %s"):format(track.path, message)
   end

@@ -41,6 +41,28 @@ function cli.fail(message, status)
   return status or cli.FAILED
 end
 
+---@param value any
+---@return any
+local function as_unicode(value)
+  if type(value) == "string" then
+    return require("keyon.text").decode(value)
+  elseif type(value) ~= "table" then
+    return value
+  end
+  local copy = {}
+  for key, field in pairs(value) do
+    copy[as_unicode(key)] = as_unicode(field)
+  end
+  return copy
+end
+
+--- Prints JSON, which must be UTF-8 even where a file's name is not.
+---@param value table
+---@param order? string[] of the keys
+function cli.print_json(value, order)
+  print(require("dkjson").encode(as_unicode(value), { indent = true, keyorder = order }))
+end
+
 --- Makes an argparse converter for a number.
 ---@param low number
 ---@param high number
@@ -61,7 +83,7 @@ function cli.number(low, high, whole)
 end
 
 ---@param parser any
-function cli.add_device_options(parser)
+local function add_device_options(parser)
   parser
     :option("--use", "Let a plugin, by name or path, stand in for a device.")
     :argname("INTERFACE=PLUGIN")
@@ -138,7 +160,7 @@ function cli.parser(names)
     local own = parser:command(name, command.summary)
     command.configure(own)
     if command.makes_devices then
-      cli.add_device_options(own)
+      add_device_options(own)
     end
   end
   return parser

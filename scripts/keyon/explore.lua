@@ -186,11 +186,7 @@ local function report(outcomes)
   for index, row in ipairs(rows) do
     lines[index] = ("%9s  %s%s  %s"):format(row[1], row[2], (" "):rep(width - #row[2]), row[3])
   end
-  lines[#lines + 1] = ("%9d  in all, with %d outcome%s"):format(
-    total,
-    #outcomes,
-    #outcomes == 1 and "" or "s"
-  )
+  lines[#lines + 1] = ("%9d  in all, with %s"):format(total, text.count(#outcomes, "outcome"))
   return table.concat(lines, "\n")
 end
 

@@ -1,6 +1,6 @@
 --- What the commands that take tracks share: their arguments, and opening and choosing the tracks.
+local albums = require("keyon.album")
 local cli = require("keyon.cli")
-local keyon = require("keyon")
 local text = require("keyon.text")
 
 local inputs = {}
@@ -88,7 +88,7 @@ end
 local function choose(entries, args, everything, problems)
   local chosen, matched = {}, {}
   for _, track in ipairs(entries) do
-    local playable = everything or track.kind ~= "empty" and track.kind ~= "duplicate"
+    local playable = everything or albums.is_playable(track)
     local wanted = playable and not args.track
     for _, range in ipairs(args.track or {}) do
       if track.number >= range[1] and track.number <= range[2] then
@@ -121,8 +121,8 @@ end
 ---@return keyon.Track[] tracks
 ---@return string[] problems
 function inputs.open(args, everything)
-  local album, _, problems = keyon.open(args.inputs, { bank = args.bank, tags = args.tags })
-  problems = album and album.problems or problems
+  local album, _, problems = albums.open(args.inputs, { bank = args.bank, tags = args.tags })
+  problems = album and album.problems or problems or {}
   local tracks = album and choose(album.entries, args, everything or false, problems) or {}
   for _, problem in ipairs(problems) do
     inputs.say(problem)
@@ -130,33 +130,13 @@ function inputs.open(args, everything)
   return tracks, problems
 end
 
---- Names a track in a message.
----@param track keyon.Track
----@return string
-function inputs.label(track)
-  return ("%s: track %d"):format(track.path, track.number)
-end
-
----@param value any
----@return any
-local function as_unicode(value)
-  if type(value) == "string" then
-    return text.decode(value)
-  elseif type(value) ~= "table" then
-    return value
+--- Prints a track's warnings.
+---@param track { path: string, number: integer }
+---@param warnings string[]?
+function inputs.warn(track, warnings)
+  for _, warning in ipairs(warnings or {}) do
+    inputs.say(("warning: %s: %s"):format(albums.label(track), warning))
   end
-  local copy = {}
-  for key, field in pairs(value) do
-    copy[as_unicode(key)] = as_unicode(field)
-  end
-  return copy
-end
-
---- Prints JSON, which must be UTF-8 even where a file's name is not.
----@param value table
----@param order string[] of the keys
-function inputs.print_json(value, order)
-  print(require("dkjson").encode(as_unicode(value), { indent = true, keyorder = order }))
 end
 
 return inputs

@@ -121,6 +121,11 @@
 ---@field set_priority fun(self: keyon.Thread, priority: integer)
 ---@field status fun(self: keyon.Thread): "ready"|"running"|"waiting"|"ended"|"terminated"
 
+---@class keyon.Schedule
+---@field count fun(self: keyon.Schedule): integer
+---@field at fun(self: keyon.Schedule, index: integer): number, string, integer, string, any
+---@field threads fun(self: keyon.Schedule): table<integer, { name: string, priority: integer? }>
+
 ---@class keyon.Machine
 ---@field thread fun(self: keyon.Machine, name: string, settings: table|function, body?: function): keyon.Thread
 ---@field run fun(self: keyon.Machine, settings?: { limit: number?, quiet: boolean? }): boolean, string?
@@ -261,7 +266,6 @@
 ---@field measure fun(a: string, a_sample: string, b: string, b_sample: string): keyon.Measure
 ---@field subtract fun(a: string, a_sample: string, b: string, b_sample: string): string
 ---@field open_file fun(path: string): keyon.File?, string?
----@field string_file fun(bytes: string): keyon.File
 ---@field crc32 fun(bytes: string, crc?: integer): integer
 ---@field inflate fun(bytes: string, limit: integer): string?, string?
 ---@field cpu_time fun(): number

@@ -84,7 +84,7 @@ function Player:play_from(seconds)
   pass:skip_to(seconds)
   self:connect(pass:line())
   for index, name in ipairs(self.stem_names) do
-    local label = (pass.track.stem_names or {})[name] or name
+    local label = albums.stem_label(pass.track, name)
     self.stems[index] = { name = name, label = label, meter = pass.device:stream(name):meter() }
   end
 end

@@ -8,7 +8,6 @@ local process = {}
 ---@class keyon.Ended
 ---@field status integer the exit status, or 128 plus a signal's number
 ---@field cpu_seconds number
----@field wall_seconds number
 ---@field stdout string
 ---@field stderr string
 

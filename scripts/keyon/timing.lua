@@ -110,9 +110,8 @@ function timing.plan(track, length, options)
     return plan
   end
   return nil,
-    ("%s: track %d would last longer than the limit of %d hours; --seconds sets its length"):format(
-      track.path,
-      track.number,
+    ("%s would last longer than the limit of %d hours; --seconds sets its length"):format(
+      albums.label(track),
       limit // 3600
     )
 end

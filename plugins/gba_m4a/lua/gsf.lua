@@ -1,6 +1,7 @@
 --- GSF rips. A .gsflib is the game's ROM, and a .minigsf writes a song number into its start-up
 --- code. That code is not run: the number is read from the file.
 local album = require("keyon.plugins.gba_m4a.album")
+local is_playable = require("keyon.album").is_playable
 local keyon = require("keyon")
 local psf = require("keyon.psf")
 
@@ -163,7 +164,7 @@ return {
     local playable = {}
     for _, track in ipairs(tracks) do
       add_album_tags(track, rip.tags)
-      if track.kind ~= "empty" and track.kind ~= "duplicate" then
+      if is_playable(track) then
         playable[#playable + 1] = track
       end
     end

@@ -74,7 +74,7 @@ function command.run(args)
   if args.json then
     local order =
       { "name", "title", "status", "message", "realtime", "slowest_block_us", "target", "peer" }
-    print(require("dkjson").encode(results, { indent = true, keyorder = order }))
+    cli.print_json(results, order)
   else
     print("\nTargets and peers are those of the reference machine; see docs/performance.md.")
   end

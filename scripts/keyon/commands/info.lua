@@ -1,3 +1,4 @@
+local albums = require("keyon.album")
 local cli = require("keyon.cli")
 local inputs = require("keyon.inputs")
 
@@ -27,7 +28,7 @@ local function describe(track, survey)
     message = survey.message,
     warnings = survey.warnings,
   }
-  if row.kind == "empty" or row.kind == "duplicate" or survey.message then
+  if not albums.is_playable(row) or survey.message then
     return row
   end
   local plan
@@ -39,7 +40,7 @@ local function describe(track, survey)
   end
   for _, stem in ipairs(survey.stems or {}) do
     row.stems = row.stems or {}
-    table.insert(row.stems, (track.stem_names or {})[stem] or stem)
+    table.insert(row.stems, albums.stem_label(track, stem))
   end
   return row
 end
@@ -51,7 +52,7 @@ local function describe_all(tracks)
   local rows, tasks = {}, {}
   for index, track in ipairs(tracks) do
     -- A length with no fade is that of a recording, which has no loop to find.
-    if track.kind == "empty" or track.kind == "duplicate" or track.seconds and not track.fade then
+    if not albums.is_playable(track) or track.seconds and not track.fade then
       rows[index] = describe(track, { stems = {}, warnings = {} })
     else
       tasks[#tasks + 1] = { track = track, options = {}, row = index }
@@ -65,7 +66,7 @@ local function describe_all(tracks)
     alone_seconds = 0.25,
     done = function(index, survey, fault)
       local task = tasks[index]
-      local failure = fault and { message = ("%s: %s"):format(inputs.label(task.track), fault) }
+      local failure = fault and { message = ("%s: %s"):format(albums.label(task.track), fault) }
       rows[task.row] = describe(task.track, survey or failure)
     end,
   })
@@ -125,16 +126,14 @@ function command.run(args)
   local tracks, problems = inputs.open(args, true)
   local rows = describe_all(tracks)
   for _, row in ipairs(rows) do
-    for _, warning in ipairs(row.warnings or {}) do
-      inputs.say(("warning: %s: %s"):format(inputs.label(row), warning))
-    end
+    inputs.warn(row, row.warnings)
     if row.message then
       inputs.say(row.message)
       problems[#problems + 1] = row.message
     end
   end
   if args.json then
-    inputs.print_json({ tracks = rows, problems = problems }, JSON_ORDER)
+    cli.print_json({ tracks = rows, problems = problems }, JSON_ORDER)
   else
     print_tables(rows)
   end

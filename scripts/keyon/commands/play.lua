@@ -141,9 +141,7 @@ function command.run(args)
   while index and tracks[index] do
     local played, outcome = pcall(play_track, session, index)
     draw(session, {})
-    for _, warning in ipairs(player.pass and player.pass.machine:warnings() or {}) do
-      inputs.say(("warning: %s: %s"):format(inputs.label(tracks[index]), warning))
-    end
+    inputs.warn(tracks[index], player.pass and player.pass.machine:warnings())
     if played then
       index = outcome
     else

@@ -47,9 +47,7 @@ end
 ---@param briefly boolean a bar shows what has been rendered
 local function tell(result, place, briefly)
   local text = require("keyon.text")
-  for _, warning in ipairs(result.warnings) do
-    inputs.say(("warning: %s: %s"):format(inputs.label(result.track), warning))
-  end
+  inputs.warn(result.track, result.warnings)
   if result.message then
     inputs.say((result.status == "skipped" and "skipped " or "") .. result.message)
   end
@@ -157,7 +155,7 @@ function command.run(args)
     io.stderr:write(summarise(results, #problems, native.wall_time() - bar.started), "\n")
   end
   if args.json then
-    inputs.print_json(
+    cli.print_json(
       { tracks = rows_of(results), playlists = playlists, problems = problems },
       JSON_ORDER
     )

@@ -1,4 +1,5 @@
 --- keyon.render: plans a batch, names its files, and shares the work among threads.
+local albums = require("keyon.album")
 local encoders = require("keyon.audio.encoders")
 local names = require("keyon.render.names")
 local output = require("keyon.output")
@@ -9,7 +10,7 @@ local workers = require("keyon.workers")
 
 local render = {}
 
----@class keyon.Result: keyon.Outcome
+---@class keyon.Result: keyon.JobOutcome
 ---@field track keyon.Track
 ---@field status "rendered"|"kept"|"planned"|"skipped"|"failed"
 ---@field message? string why it failed or was skipped
@@ -66,7 +67,7 @@ end
 local function conclude(entry, status, message, batch)
   local track = entry.track
   if message and not message:find(track.path, 1, true) then
-    message = ("%s: track %d: %s"):format(track.path, track.number, message)
+    message = ("%s: %s"):format(albums.label(track), message)
   end
   entry.result.status, entry.result.message = status, message
   if batch.on_result then
@@ -117,7 +118,7 @@ local function prepare(entry, register)
   end
   entry.plan, entry.targets, result.seconds = plan, {}, plan.seconds
   for _, stem in ipairs(options.stems and found.stems or { false }) do
-    local label = stem and ((track.stem_names or {})[stem] or stem) or nil
+    local label = stem and albums.stem_label(track, stem) or nil
     local path = own_path or register(names.expand(options.output, track, label))
     if output.exists(path) and not options.force then
       table.insert(result.kept, path)
@@ -181,7 +182,7 @@ end
 
 --- Adds what one of a track's jobs gave, and concludes after the last.
 ---@param entry keyon.Entry
----@param outcome keyon.Outcome?
+---@param outcome keyon.JobOutcome?
 ---@param fault string?
 ---@param batch keyon.BatchOptions
 local function gather(entry, outcome, fault, batch)

@@ -19,7 +19,7 @@ local job = {}
 ---@field records? boolean it writes the trace; only one of a track's jobs does
 ---@field overlap? boolean a second thread may encode
 
----@class keyon.Outcome
+---@class keyon.JobOutcome
 ---@field files string[]
 ---@field seconds number
 ---@field rate number
@@ -122,7 +122,7 @@ local closes_outputs = {
 
 ---@param task keyon.Job
 ---@param report fun(seconds: number)
----@return keyon.Outcome
+---@return keyon.JobOutcome
 function job.run(task, report)
   local options, encoder, shared = task.options, encoders[task.options.format], {}
   if task.plan.loop then

@@ -44,7 +44,7 @@ local function muted_stems(machine, track, options)
   end
   local stems, by_name, names = source:describe().stems, {}, {}
   for index, stem in ipairs(stems) do
-    names[index] = (track.stem_names or {})[stem.name] or stem.name
+    names[index] = albums.stem_label(track, stem.name)
     by_name[stem.name] = by_name[stem.name] or stem.name
     by_name[names[index]] = stem.name
   end
@@ -83,7 +83,7 @@ function Pass:line(stem)
   if not root then
     error(self:fault(reason), 0)
   end
-  local rate = options.rate or not options.tap and self.track.default_rate or nil
+  local rate = albums.wanted_rate(self.track, options)
   local stream = audio.at_rate(options.mono and root:mono() or root, tonumber(rate))
   local gate = stream:gate()
   local fader = gate:fader()

@@ -32,7 +32,7 @@ local function listen_to(pass, frames, on_note)
   local log = source:has("keyon.events/1") and pass.machine:events(source, { keep = KEPT_EVENTS })
   local begins, report, step_seconds = {}, pass.report, pass.step_seconds
   for _, kind in ipairs(source:describe().events) do
-    begins[kind.name] = kind.role == "begins" or kind.name == "key_on"
+    begins[kind.name] = kind.role == "begins"
   end
   pass.step_seconds = REPORT_SECONDS
   function pass.report()

@@ -111,7 +111,7 @@ function timeline.new(machine)
   for _, device in ipairs(machine:devices()) do
     watch(device)
   end
-  table.insert(native.fields_of(machine).observers, watch)
+  machine:on_device(watch)
   return self
 end
 

@@ -2,11 +2,6 @@
 --- Only the window is told, and only in the parts that a form uses: a long run has millions of each.
 local story = {}
 
----@class keyon.Schedule
----@field count fun(self: keyon.Schedule): integer
----@field at fun(self: keyon.Schedule, index: integer): number, string, integer, string, any
----@field threads fun(self: keyon.Schedule): table<integer, { name: string, priority: integer? }>
-
 --- Without either, a story has only its faults.
 ---@alias keyon.StoryParts { rows: boolean?, lanes: boolean? }
 

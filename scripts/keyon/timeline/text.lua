@@ -1,4 +1,5 @@
 --- A timeline as a table for the terminal.
+local count = require("keyon.text").count
 
 local LONGEST_CYCLE, FEWEST_FOLDED = 12, 4
 
@@ -47,10 +48,9 @@ return function(story)
     end
     first = first + length * (repeats + 1)
     if repeats > 0 then
-      local text = ("the last %s %d more time%s, until %.1f"):format(
+      local text = ("the last %s %s, until %.1f"):format(
         length == 1 and "row" or length .. " rows",
-        repeats,
-        repeats == 1 and "" or "s",
+        count(repeats, "more time"),
         rows[first - 1].time
       )
       add("...", "", text)
