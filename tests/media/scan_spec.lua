@@ -119,6 +119,15 @@ describe("the scan", function()
     end
   end)
 
+  it("is not misled by junk after a body that looks like a sample's last block", function()
+    for samples = 1, 3 do
+      local vh, vb = make.bank({ 0 }, samples)
+      local gap, decoy = ("\xff"):rep(99), "\0\1" .. make.junk(14)
+      local data = vh .. gap .. vb .. decoy .. gap .. vb .. gap
+      assert.equal(#vh + #gap, keyon.plugin("libsnd").functions.scan(data)[1].body_at)
+    end
+  end)
+
   it("prefers the same file on a disc, then a shared name, to the nearest bank", function()
     local seq = make.seq({ 0 })
     local function vab()

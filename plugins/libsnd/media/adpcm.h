@@ -37,4 +37,11 @@ static inline bool block_closes(const uint8_t *block)
     return block_is_valid(block) && (block[BLOCK_FLAGS_AT] & FLAG_END || block_is_trailer(block));
 }
 
+/* Whether this is surely such a block. Encoders pad a sample's end with blocks of one byte, while
+ * junk passes block_closes once in 250 times. */
+static inline bool block_pads(const uint8_t *block)
+{
+    return block_closes(block) && block_is_filled_with(block, block[BLOCK_DATA_AT]);
+}
+
 #endif

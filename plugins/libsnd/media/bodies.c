@@ -38,7 +38,7 @@ static uint32_t ending_fit(const struct view *view, uint64_t end, uint32_t size)
     size = size < TAIL_BYTES ? size : TAIL_BYTES;
     if (view_read(view, end - size, tail, size + BLOCK_BYTES) < size)
         return 0;
-    if (block_closes(tail + size - BLOCK_BYTES) && !block_closes(tail + size))
+    if (block_closes(tail + size - BLOCK_BYTES) && !block_pads(tail + size))
         return 2;
     for (uint32_t at = 0; at < size; at += BLOCK_BYTES) {
         if (block_closes(tail + at))
@@ -199,13 +199,11 @@ static size_t first_anchor_from(const struct search *search, uint32_t size)
     return low;
 }
 
-/* Measures the sample whose first end flag is in `block`, and tries the banks that have one of its
- * size. Zeros before it may be its own silence or may be padding. */
-static void try_sample(struct search *search, const uint8_t *block, uint64_t block_at)
+/* Measures the sample that ends `tail` bytes from its first end flag, in `block`, and tries the
+ * banks that have one of its size. Zeros before it may be its own silence or may be padding. */
+static void try_sample(struct search *search, const uint8_t *block, uint64_t block_at,
+                       uint32_t tail)
 {
-    uint32_t tail = BLOCK_BYTES;
-    while (tail < TAIL_BYTES && block_closes(block + tail))
-        tail += BLOCK_BYTES;
     const uint8_t *end = block + tail;
 
     uint32_t longest = tail, sounding = tail;
@@ -234,6 +232,17 @@ static void try_sample(struct search *search, const uint8_t *block, uint64_t blo
     }
 }
 
+/* A further block that closes may be the sample's, or junk after it. */
+static void try_endings(struct search *search, const uint8_t *block, uint64_t block_at)
+{
+    uint32_t tail = BLOCK_BYTES;
+    for (; tail < TAIL_BYTES && block_closes(block + tail); tail += BLOCK_BYTES) {
+        if (!block_pads(block + tail))
+            try_sample(search, block, block_at, tail);
+    }
+    try_sample(search, block, block_at, tail);
+}
+
 /* An end flag after a block without one. Written without branches, to be tested in vectors. */
 static inline uint8_t may_end_sample(const uint8_t *block)
 {
@@ -257,7 +266,7 @@ static bool visit(void *context, const uint8_t *data, uint64_t at, size_t size)
             any |= may_end_sample(data + from + i);
         for (size_t i = from; any && i < from + SWEEP_STRIDE; i++) {
             if (may_end_sample(data + i) && block_is_valid(data + i))
-                try_sample(search, data + i, at + i);
+                try_endings(search, data + i, at + i);
         }
     }
     return may_go_on(search);
