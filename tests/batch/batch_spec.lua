@@ -1,4 +1,5 @@
 -- Batches: what is written where, what is kept, and what a failure leaves behind.
+local build = require("keyon.plugins.libsnd.build")
 local json = require("dkjson")
 local keyon = require("keyon")
 local pieces = require("batch.pieces")
@@ -59,6 +60,23 @@ describe("a batch", function()
     must([[
       for jobs in 1 4; do keyon render game/ends.seq --stems --record -j $jobs -o $jobs/ || exit; done
       diff -r 1 4 && test $(ls 4/game/*.trace | wc -l) = 1]])
+  end)
+
+  it("counts the clipped samples of all stems, however many threads share them", function()
+    local events = {}
+    for index = 0, 19 do
+      build.note(events, 0, 20 + index % 2 * 10, index % 2, 60)
+    end
+    folder:write("game/loud.seq", build.seq(events))
+    local function warnings(jobs)
+      local options = { output = folder.path .. "/out/", stems = true, force = true, jobs = jobs }
+      options.use = { psx_spu = "psx_spu_hifi" }
+      local results = keyon.render(keyon.open(folder.path .. "/game/loud.seq").tracks, options)
+      return results[1].warnings
+    end
+    local alone = warnings(1)
+    support.contains(alone[1], "samples were clipped")
+    assert.same(alone, warnings(3))
   end)
 
   it("gives the same bytes with any number of threads, and from the example script", function()

@@ -21,6 +21,7 @@ local render = {}
 ---@field result keyon.Result
 ---@field survey? keyon.Survey
 ---@field parts integer its jobs that have not ended
+---@field clipped integer samples, in those that have
 
 --- Tags whose Vorbis name is another than their own, and those that only steer playback.
 local TAG_NAMES = {
@@ -180,6 +181,19 @@ local function share_out(entries, threads)
   return jobs, owners
 end
 
+--- Each of a track's jobs plays the whole track, so most warnings come from all of them.
+---@param warnings string[]
+---@param more string[]
+local function add_warnings(warnings, more)
+  local known = {}
+  for _, warning in ipairs(warnings) do
+    known[warning] = true
+  end
+  for _, warning in ipairs(more) do
+    warnings[#warnings + 1] = not known[warning] and warning or nil
+  end
+end
+
 --- Adds what one of a track's jobs gave, and concludes after the last.
 ---@param entry keyon.Entry
 ---@param outcome keyon.JobOutcome?
@@ -190,14 +204,20 @@ local function gather(entry, outcome, fault, batch)
   entry.parts, result.message = entry.parts - 1, result.message or fault
   if outcome then
     table.move(outcome.files, 1, #outcome.files, #result.files + 1, result.files)
-    for _, name in ipairs(outcome.rate and { "seconds", "rate", "loop", "gain", "warnings" } or {}) do
+    for _, name in ipairs(outcome.rate and { "seconds", "rate", "loop", "gain" } or {}) do
       result[name] = outcome[name]
     end
+    add_warnings(result.warnings, outcome.warnings)
+    entry.clipped = entry.clipped + outcome.clipped
   end
   if entry.parts > 0 then
     return
   end
   table.sort(result.files)
+  if entry.clipped > 0 then
+    local form = "%d samples were clipped; a WAV file with --bits 32 keeps them"
+    table.insert(result.warnings, form:format(entry.clipped))
+  end
   result.warnings[#result.warnings + 1] = entry.plan.warning
   if result.message then
     conclude(entry, "failed", result.message, batch)
@@ -273,7 +293,7 @@ function render.batch(tracks, batch)
       break
     end
     results[index] = { track = track, files = {}, kept = {}, warnings = {} }
-    entries[index] = { track = track, options = options, result = results[index] }
+    entries[index] = { track = track, options = options, result = results[index], clipped = 0 }
   end
   if refusal then
     error("keyon.render: " .. refusal, 2)

@@ -26,6 +26,7 @@ local job = {}
 ---@field loop? keyon.Loop
 ---@field gain? keyon.Gain
 ---@field warnings string[]
+---@field clipped? integer samples
 
 ---@param task keyon.Job
 ---@param encoder keyon.Encoder
@@ -173,13 +174,8 @@ function job.run(task, report)
   elseif recording then
     pass.machine:warn("it has no chip with registers, so nothing was recorded")
   end
-  if clipped > 0 then
-    pass.machine:warn(
-      ("%d samples were clipped; a WAV file with --bits 32 keeps them"):format(clipped)
-    )
-  end
   outcome.loop = shared.seam and { start = shared.seam.start, length = shared.seam.length }
-  outcome.warnings = pass.machine:warnings()
+  outcome.warnings, outcome.clipped = pass.machine:warnings(), clipped
   return outcome
 end
 
