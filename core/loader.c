@@ -1,6 +1,7 @@
 #include "loader.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -101,8 +102,28 @@ bool extensions_check(const struct extensions *has, keyon_error *error)
     return true;
 }
 
+/* The dynamic linker would map the missing part, and die on touching it. An ELF file ends with its
+ * table of sections. */
+static bool is_cut_short(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    Elf64_Ehdr header;
+    const bool is_elf = read(file, &header, sizeof header) == sizeof header &&
+                        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+                        header.e_ident[EI_CLASS] == ELFCLASS64;
+    const uint64_t size = lseek(file, 0, SEEK_END);
+    close(file);
+    return is_elf && header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize > size;
+}
+
 const keyon_plugin *plugin_load(const char *path, keyon_error *error)
 {
+    if (is_cut_short(path)) {
+        keyon_fail(error, "the file is cut short");
+        return NULL;
+    }
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         const char *reason = dlerror();

@@ -87,11 +87,15 @@ int luaopen_keyon(lua_State *L)
     return 1;
 }
 
-/* Lua's default paths end in the current folder, where a data file could lie in wait. */
-static void drop_current_folder(lua_State *L, const char *field)
+/* Lua's default paths end in the current folder, where a data file could lie in wait. The user's
+ * own go last, so that they cannot hide the libraries that keyon needs. */
+static void set_path(lua_State *L, const char *field, const char *variable)
 {
+    const char *own = getenv(variable);
     lua_getfield(L, -1, field);
     luaL_gsub(L, lua_tostring(L, -1), ";./", ";/dev/null/");
+    lua_pushfstring(L, "%s%s", own ? ";" : "", own ? own : "");
+    lua_concat(L, 2);
     lua_setfield(L, -3, field);
     lua_pop(L, 1);
 }
@@ -99,10 +103,12 @@ static void drop_current_folder(lua_State *L, const char *field)
 lua_State *keyon_new_lua(void)
 {
     lua_State *L = must_have(luaL_newstate());
+    lua_pushboolean(L, true);
+    lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
     luaL_openlibs(L);
     lua_getglobal(L, "package");
-    drop_current_folder(L, "path");
-    drop_current_folder(L, "cpath");
+    set_path(L, "path", "LUA_PATH");
+    set_path(L, "cpath", "LUA_CPATH");
     lua_getfield(L, -1, "preload");
     lua_pushcfunction(L, luaopen_keyon);
     lua_setfield(L, -2, "keyon");

@@ -64,6 +64,20 @@ static int close_reader(lua_State *L)
     return 0;
 }
 
+/* FLAC from a pipe, and Ogg that is cut short, do not state their length. */
+static sf_count_t count_frames(const char *path)
+{
+    SF_INFO info = { 0 };
+    SNDFILE *file = sf_open(path, SFM_READ, &info);
+    short samples[4096];
+    sf_count_t count = 0;
+    for (sf_count_t got; file && (got = sf_read_short(file, samples, KEYON_COUNT(samples))) > 0;)
+        count += got / info.channels;
+    if (file)
+        sf_close(file);
+    return count;
+}
+
 /* open(path) */
 static int open_reader(lua_State *L)
 {
@@ -77,7 +91,11 @@ static int open_reader(lua_State *L)
     reader->file = sf_open(path, SFM_READ, &reader->info);
     if (!reader->file)
         return push_failure(L, sf_strerror(NULL));
-    return reader->info.channels <= 2 ? 1 : push_failure(L, "it has more than two channels");
+    if (reader->info.channels > 2)
+        return push_failure(L, "it has more than two channels");
+    if (reader->info.frames == SF_COUNT_MAX)
+        reader->info.frames = count_frames(path);
+    return 1;
 }
 
 MODULE(sndfile, { "open", open_reader })

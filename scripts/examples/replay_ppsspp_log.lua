@@ -14,7 +14,10 @@ local function say(format, ...)
   print((format:format(...):gsub("%c", " ")))
 end
 
-local path = #arg == 1 and arg[1] or fail(2, ("usage: keyon run %s LOG"):format(arg[0]))
+if #arg ~= 1 then
+  fail(2, ("usage: keyon run %s LOG"):format(arg[0]))
+end
+local path = arg[1]
 local text, message = keyon.files.read(path)
 if not text then
   return fail(1, message)

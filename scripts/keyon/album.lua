@@ -22,14 +22,22 @@ local HEAD_BYTES = 4096
 ---@field album keyon.Album
 ---@field options keyon.AlbumOptions
 ---@field cache table
----@field seen table<string, true> by real path
+---@field seen table<string, integer> by real path, with what each added to `met`
+---@field listed table<string, true> the identities of the tracks
 ---@field told table<string, true> the album's problems
----@field met integer grows with each track, each problem and each input that is named again
+---@field met integer grows with each track, each problem and each input that is met again
 
 ---@param track { kind: string? }
 ---@return boolean
 function albums.is_playable(track)
   return track.kind ~= "empty" and track.kind ~= "duplicate"
+end
+
+--- Whether it is one of the tracks that keyon.open gives.
+---@param value any
+---@return boolean
+function albums.is_track(value)
+  return type(value) == "table" and type(value.path) == "string" and type(value.format) == "string"
 end
 
 --- Names a track in a message.
@@ -45,6 +53,19 @@ end
 ---@return string
 function albums.stem_label(track, stem)
   return (track.stem_names or {})[stem] or stem
+end
+
+--- The device's name for the stem that a track calls `label`, or else the label itself.
+---@param track keyon.Track
+---@param label? string
+---@return string?
+function albums.stem_name(track, label)
+  for stem, own in pairs(track.stem_names or {}) do
+    if own == label then
+      return stem
+    end
+  end
+  return label
 end
 
 --- Nil where the signal is to keep its own rate.
@@ -153,11 +174,11 @@ end
 local function visit(search, path, in_folder)
   local identity = native.real_path(path) or path
   if search.seen[identity] then
-    search.met = search.met + (in_folder and 0 or 1)
+    search.met = search.met + (in_folder and search.seen[identity] or 1)
     return
   end
-  search.seen[identity] = true
-  local album = search.album
+  search.seen[identity] = 0
+  local album, before = search.album, search.met
   if files.kind(path) == "folder" then
     local names, message = files.list(path)
     note(search, { message })
@@ -168,6 +189,7 @@ local function visit(search, path, in_folder)
         visit(search, inner, true)
       end
     end
+    search.seen[identity] = search.met - before
     return
   end
   local ran, tracks, problems = pcall(read_tracks, search, path, in_folder)
@@ -175,8 +197,11 @@ local function visit(search, path, in_folder)
     tracks, problems = nil, ("%s: %s"):format(path, tracks)
   end
   note(search, type(problems) == "table" and problems or { problems })
-  search.met = search.met + #(tracks or {})
-  table.move(tracks or {}, 1, #(tracks or {}), #album.entries + 1, album.entries)
+  for _, track in ipairs(tracks or {}) do
+    album.entries[#album.entries + 1] = not search.listed[track.identity] and track or nil
+    search.listed[track.identity or track], search.met = true, search.met + 1
+  end
+  search.seen[identity] = search.met - before
 end
 
 --- keyon.open. One bad file among good ones is only a problem in the album. If there is no track
@@ -192,8 +217,15 @@ function albums.open(inputs, options)
     error("keyon.open takes a path or a list of paths", 2)
   end
   local album = { tracks = {}, entries = {}, problems = {} }
-  local search =
-    { album = album, options = options or {}, cache = {}, seen = {}, told = {}, met = 0 }
+  local search = {
+    album = album,
+    options = options or {},
+    cache = {},
+    seen = {},
+    listed = {},
+    told = {},
+    met = 0,
+  }
   for _, path in ipairs(inputs) do
     local before = search.met
     visit(search, path, false)
@@ -225,7 +257,13 @@ end
 ---@return keyon.Device? device
 ---@return string? message
 function albums.start(machine, track, options)
+  if not albums.is_track(track) then
+    error("keyon.start takes a machine and a track from keyon.open", 2)
+  end
   options = options or {}
+  if track.warning then
+    machine:warn(track.warning)
+  end
   local wanted = { rate = albums.wanted_rate(track, options), tap = options.tap }
   local device, message = require(track.format).start(machine, track, wanted)
   if not device and not tostring(message):find(track.path, 1, true) then

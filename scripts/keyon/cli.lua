@@ -116,11 +116,7 @@ function cli.choices(uses, sets)
     if not device then
       return nil, ("--set takes DEVICE.OPTION=VALUE, not '%s'"):format(text), cli.WRONG_CALL
     end
-    local class, message = plugins.class(choices.use[device] or device)
-    for interface, plugin in pairs(choices.use) do
-      local stand_in = plugins.class(plugin, interface)
-      class = class or stand_in and stand_in.name == device and stand_in or nil
-    end
+    local class, message = require("keyon.machine").class_of(choices.use, device)
     if class then
       local unknown
       message, unknown = require("keyon.machine").refuse_option(class, name, value)

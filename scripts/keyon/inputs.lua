@@ -38,6 +38,15 @@ local function parse_rate(value)
   return tonumber(value) or value
 end
 
+--- The action of an option that takes a list, and may be given again for more.
+---@param args table
+---@param name string
+---@param list any[]
+local function extend(args, name, list)
+  local all = args[name] or {}
+  args[name] = table.move(list, 1, #list, #all + 1, all)
+end
+
 ---@param parser any
 function inputs.configure(parser)
   parser:argument("inputs", "Files, folders, and zip or 7z archives."):argname("INPUT"):args("+")
@@ -45,6 +54,7 @@ function inputs.configure(parser)
     :option("--track", "Only these of the game's own numbers, as in 3,5-9.")
     :argname("LIST")
     :convert(parse_ranges)
+    :action(extend)
   parser:option("--kind", "Only tracks of this kind."):choices({ "music", "effect", "sample" })
   parser:option("--bank", "The bank for every score."):argname("FILE")
   parser:option("--tags", "Take titles and tags from an M3U file."):argname("FILE")
@@ -68,8 +78,12 @@ function inputs.configure_playing(parser)
     :convert(number)
   parser:option("--rate", "The sample rate."):argname("HZ|native"):convert(parse_rate)
   parser:option("--tap", "Take a signal from inside the device."):argname("NAME")
-  parser:option("--mute", "Leave these stems out."):argname("LIST"):convert(split)
-  parser:option("--solo", "Leave all other stems out."):argname("LIST"):convert(split)
+  parser:option("--mute", "Leave these stems out."):argname("LIST"):convert(split):action(extend)
+  parser
+    :option("--solo", "Leave all other stems out.")
+    :argname("LIST")
+    :convert(split)
+    :action(extend)
   parser:flag("--mono", "Mix left and right down to one channel.")
 end
 
@@ -130,12 +144,13 @@ function inputs.open(args, everything)
   return tracks, problems
 end
 
---- Prints a track's warnings.
----@param track { path: string, number: integer }
+--- Prints a track's warnings. One about its whole file is printed once.
+---@param track { path: string, number: integer, warning: string? }
 ---@param warnings string[]?
 function inputs.warn(track, warnings)
   for _, warning in ipairs(warnings or {}) do
-    inputs.say(("warning: %s: %s"):format(albums.label(track), warning))
+    local where = warning == track.warning and track.path or albums.label(track)
+    cli.say_once({ text.line(("warning: %s: %s"):format(where, warning)) })
   end
 end
 

@@ -210,6 +210,20 @@ function Machine:timeline()
   return require("keyon.timeline").new(self)
 end
 
+--- The class that a device's name stands for under these stand-ins.
+---@param use table<string, string>
+---@param device string
+---@return keyon.Class? class
+---@return string? message
+function machines.class_of(use, device)
+  local class, message = plugins.class(use[device] or device)
+  for interface, plugin in pairs(use) do
+    local stand_in = plugins.class(plugin, interface)
+    class = class or stand_in and stand_in.name == device and stand_in or nil
+  end
+  return class, not class and message or nil
+end
+
 ---@param settings? keyon.MachineSettings
 ---@return keyon.Machine
 function machines.new(settings)
@@ -221,8 +235,21 @@ function machines.new(settings)
   end
   local fields =
     { use = settings.use or {}, set = settings.set or {}, devices = {}, observers = {} }
+  for interface, plugin in pairs(fields.use) do
+    local class, message = plugins.class(machines.overrides.use[interface] or plugin, interface)
+    if not class then
+      error(message, 2)
+    end
+  end
   local explored = machines.explored
   local machine = native.new_machine(fields, settings.quiet or explored ~= nil)
+  -- Only a warning, since a device can still be added by its path.
+  for device in pairs(fields.set) do
+    local class, message = machines.class_of(fields.use, device)
+    if not class then
+      machine:warn("set: " .. message)
+    end
+  end
   if explored then
     explored[#explored + 1] = machine
   end

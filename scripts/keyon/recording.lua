@@ -34,7 +34,8 @@ end
 ---@param device keyon.Device
 ---@param options table<string, string>
 function Recording:attach(device, options)
-  if self.out or not device:has("keyon.bus/1") then
+  -- One that plays tracks by itself is not steered by its registers alone.
+  if self.out or not device:has("keyon.bus/1") or device:has("keyon.track/1") then
     return
   end
   local out, message = output.open(self.path, self.force)
@@ -126,7 +127,7 @@ local function start(machine, path, force)
   return self
 end
 
---- keyon.record: records the first device with a bus that is added to an empty machine.
+--- keyon.record: records the first chip that is added to an empty machine.
 ---@param machine keyon.Machine
 ---@param path string
 ---@param options? { force?: boolean }

@@ -137,7 +137,7 @@ function sides.label(source)
     end
   end
   table.sort(words)
-  local number = track and track.number ~= 1 and (", track %d"):format(track.number) or ""
+  local number = track and source.input.among_others and (", track %d"):format(track.number) or ""
   return source.input.path .. number .. (#words > 0 and " with " .. table.concat(words, " ") or "")
 end
 

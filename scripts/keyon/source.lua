@@ -15,6 +15,7 @@ local SKIP_FRAMES = 1 << 16
 ---@class keyon.Input
 ---@field path string
 ---@field track? keyon.Track unless it is an audio file
+---@field among_others? boolean its file has more tracks
 ---@field trace? keyon.Trace if it is one
 ---@field seconds? number how much to play; of a file or a trace, at most
 
@@ -54,7 +55,11 @@ function Player:read(frames)
   if self.device then
     return self.device:render(take(self, frames))
   end
-  local bytes, message = self.reader:read(take(self, frames))
+  frames = take(self, frames)
+  local bytes, message = self.reader:read(frames)
+  if bytes and #bytes < frames * (self.sample == "f32" and 8 or 4) then
+    bytes, message = nil, "it is cut short"
+  end
   return bytes or error(("%s: %s"):format(self.name, message), 0)
 end
 
@@ -98,6 +103,11 @@ function sources.open(path, options)
   local album, message = keyon.open(path, { bank = options.bank })
   local chosen
   for _, track in ipairs((album or error(message, 0)).entries) do
+    if track.path ~= album.entries[1].path then
+      local refusal =
+        "%s: it holds several files, and only one track is played; name one, such as %s"
+      error(refusal:format(path, album.entries[1].path), 0)
+    end
     local wanted = track.number == options.track
       or not options.track and (track.kind or "music") == "music"
     chosen = chosen or wanted and track or nil
@@ -108,7 +118,7 @@ function sources.open(path, options)
   end
   local plan, refusal = keyon.length(chosen, { loops = 1, fade = 0, seconds = options.seconds })
   local seconds = (plan or error(refusal, 0)).seconds + (plan.tail and TAIL_SECONDS or 0)
-  return { path = path, track = chosen, seconds = seconds }
+  return { path = path, track = chosen, seconds = seconds, among_others = #album.entries > 1 }
 end
 
 ---@param player keyon.Playback

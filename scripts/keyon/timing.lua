@@ -122,6 +122,9 @@ end
 ---@return keyon.Plan? plan
 ---@return string? message
 function timing.of(track, options)
+  if not albums.is_track(track) then
+    error("keyon.length takes a track from keyon.open", 2)
+  end
   options = options or {}
   local survey = timing.needs_length(track, options)
       and timing.survey({ track = track, options = options })

@@ -40,6 +40,8 @@
 ---@field tags? table<string, string> others, by lower-case name: artist, year, comment and so on
 ---@field kind? "music"|"effect"|"sample"|"empty"|"duplicate" by default, music
 ---@field note? string a remark for `keyon info`, such as the bank that a score was paired with
+---@field warning? string a doubt about its file, which is given whenever it starts
+---@field identity? string the same for one sound that is reached through two files
 ---@field seconds? number the whole length, where the file fixes it; otherwise see Device:length
 ---@field fade? number seconds that follow `seconds`
 ---@field default_rate? number the output rate if the user names none; by default, the device's

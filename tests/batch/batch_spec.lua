@@ -154,7 +154,52 @@ describe("a batch", function()
       list[index].title = title
     end
     keyon.render(list, { output = folder.path .. "/out/{title}.raw", seconds = 0.1, force = true })
-    assert.same({ "A (2).raw", "a (2) (2).raw", "a (3).raw", "a.raw" }, pieces.tree(folder, "out"))
+    assert.same({
+      "A (ends.seq) (2).raw",
+      "a (2).raw",
+      "a (loops.seq).raw",
+      "a (ends.seq).raw",
+    }, pieces.tree(folder, "out"))
+  end)
+
+  it("does not keep one track's file for a namesake that a later run finds", function()
+    must("mkdir -p a/game b && cp game/bank.vab a/game && mv game b")
+    must(
+      "keyon render a/game/bank.vab b/game/ends.seq --kind music --seconds 1 -o 'out/{title}.raw'"
+    )
+    folder:write("a/game/ends.seq", pieces.ending(72))
+    must("keyon render a/game/ends.seq b/game/ends.seq --seconds 1 -o 'out/{title}.raw'")
+    assert.equal(
+      pieces.direct(folder.path .. "/a/game/ends.seq", 44100),
+      read("out/ends (a game ends.seq).raw")
+    )
+    assert.equal(read("out/ends.raw"), read("out/ends (b game ends.seq).raw"))
+  end)
+
+  it("takes a stem's number as the one in its name, and lists given in parts", function()
+    local function heard(options)
+      return must("keyon render game/ends.seq --seconds 1 --format raw -o - " .. options).stdout
+    end
+    assert.equal(heard("--solo channel01"), heard("--solo 1"))
+    assert.not_equal(heard("--solo channel02"), heard("--solo 1"))
+    assert.equal(heard("--mute 1,2"), heard("--mute 1 --mute 2"))
+    assert.equal(heard("--tap 0"), heard("--tap channel01"))
+  end)
+
+  it("raises an error for what is not a track", function()
+    for _, call in ipairs({
+      function()
+        return (keyon.render({ "a.seq" }))
+      end,
+      function()
+        return (keyon.start(keyon.machine(), {}))
+      end,
+      function()
+        return (keyon.length({ path = "a.seq" }))
+      end,
+    }) do
+      assert.matches("^[^\n]*batch_spec.lua:%d+: .* track from keyon.open", select(2, pcall(call)))
+    end
   end)
 
   it("treats titles as text", function()

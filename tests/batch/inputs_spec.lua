@@ -19,6 +19,37 @@ describe("inputs", function()
     folder:close()
   end)
 
+  it("list a sound once, however many of them lead to it", function()
+    local vh, vb = require("keyon.plugins.libsnd.build").bank()
+    local header, body = folder:write("pair/a.vh", vh), folder:write("pair/a.vb", vb)
+    assert.equal(#assert(keyon.open(header)).tracks, #assert(keyon.open({ body, header })).tracks)
+    local album = assert(keyon.open({ at("game/ends.seq"), at("game/loops.seq"), at("game") }))
+    assert.same({ 2, {} }, { #album.tracks, album.problems })
+  end)
+
+  it("are refused by diff if they hold several files", function()
+    local ended = pieces.shell(folder, "keyon diff game game")
+    assert.equal(1, ended.status)
+    support.contains(ended.stderr, "game: it holds several files")
+  end)
+
+  it("are compared whole where an audio file does not state its length", function()
+    local render = "keyon render game/loops.seq --seconds 9 "
+    pieces.must(
+      folder,
+      render .. "-o - --format flac | cat >piped.flac && " .. render .. "-o a.flac"
+    )
+    pieces.must(folder, "keyon diff piped.flac a.flac && keyon plot piped.flac -o a.svg")
+    pieces.must(
+      folder,
+      render .. "-o a.ogg && head -c -3000 a.ogg >cut.ogg && head -c -9000 a.flac >cut.flac"
+    )
+    assert.equal(1, pieces.shell(folder, "keyon diff cut.ogg a.ogg").status)
+    local ended = pieces.shell(folder, "keyon diff cut.flac cut.flac")
+    assert.equal(1, ended.status)
+    support.contains(ended.stderr, "cut.flac: ")
+  end)
+
   it("play from zip and 7z archives as from a folder", function()
     pieces.must(
       folder,

@@ -146,6 +146,33 @@ describe("the GBA scan", function()
     assert.equal(1, select(2, ended.stderr:gsub("no mode word was found", "")))
   end)
 
+  it("reports a ROM that is cut short, and still lists its whole songs", function()
+    local image, folder <close> = images.new(), support.scratch()
+    local entries = songs(image, 2)
+    for index = 1, 9 do
+      entries[2 + index] = 0x08100000 + 16 * index
+    end
+    local album = assert(keyon.open(folder:write("cut.gba", image:game(entries))))
+    assert.equal(2, #album.tracks)
+    assert.same(
+      { folder.path .. "/cut.gba: it is cut short: 9 songs lead past its end" },
+      album.problems
+    )
+  end)
+
+  it("gives a doubt with every song that it bears on, and records no trace", function()
+    local image, folder <close> = images.new(), support.scratch()
+    local album = assert(keyon.open(folder:write("a.gba", image:game(songs(image, 2), nil, 0x180))))
+    local results =
+      keyon.render(album.tracks, { output = folder.path .. "/{track}.wav", record = true })
+    for number = 0, 1 do
+      local result = results[number + 1]
+      support.contains(result.warnings[1], "mixer is not one that keyon knows")
+      support.contains(result.warnings[2], "nothing was recorded")
+      assert.same({ ("%s/%d.wav"):format(folder.path, number) }, result.files)
+    end
+  end)
+
   it("lets the user replace each finding", function()
     local image = images.new()
     local hidden = image:table(songs(image, 4))

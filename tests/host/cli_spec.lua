@@ -32,6 +32,28 @@ describe("the command line", function()
     assert_ends(1, "provides toy, not other", support.keyon("check", "--use", "other=" .. TOY))
   end)
 
+  it("refuses a plugin that is cut short", function()
+    local folder <close> = support.scratch()
+    local path = folder:write("cut.so", support.read(TOY):sub(1, 5000))
+    assert_ends(
+      1,
+      "cut.so: cannot load the plugin: the file is cut short",
+      support.keyon("plugins", path)
+    )
+  end)
+
+  it("searches LUA_PATH after its own libraries", function()
+    local folder <close> = support.scratch()
+    folder:write("lib/argparse.lua", "error('hidden')")
+    folder:write("lib/own.lua", "print('own')")
+    local script, path = folder:write("script.lua", "require('own')"), folder.path .. "/lib/?.lua"
+    assert_ends(
+      0,
+      "own",
+      support.run({ "env", "LUA_PATH=" .. path, support.build .. "/keyon", "run", script })
+    )
+  end)
+
   it("loads no code from the current folder", function()
     local folder <close> = support.scratch()
     folder:write("planted.lua", "print('planted')")

@@ -33,6 +33,14 @@ describe("a machine", function()
     assert.equal(2, toy:read16(FRAME_COUNT))
   end)
 
+  it("does not pass over a mistyped choice", function()
+    assert_raises("provides toy, not toi", function()
+      keyon.machine({ use = { toi = TOY } })
+    end)
+    local machine <close> = keyon.machine({ set = { toi = { mood = "fine" } }, quiet = true })
+    support.contains(machine:warnings()[1], 'no plugin or device named "toi"')
+  end)
+
   it("does not pile up when a script drops it without closing it", function()
     local alive = setmetatable({}, { __mode = "v" })
     for index = 1, 200 do

@@ -37,7 +37,8 @@ end
 
 function use.start(track)
   local machine = keyon.machine({ quiet = true })
-  return assert(format.start(machine, track, {})), machine
+  track.format = "keyon.plugins.libsnd.media.format"
+  return assert(keyon.start(machine, track)), machine
 end
 
 function use.render(track, frames)

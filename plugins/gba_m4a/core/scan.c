@@ -310,6 +310,36 @@ static struct extent measure_table(const struct scan *scan, uint32_t table)
     return extent;
 }
 
+static bool is_past_end(gba_m4a_image image, uint32_t address)
+{
+    return address - image.address < GBA_M4A_ROM_BYTES && !in_image(image, address);
+}
+
+static bool leads_past_end(gba_m4a_image image, uint32_t address)
+{
+    struct song_header header;
+    copy_padded(&header, image_from(image, address), sizeof header);
+    return is_past_end(image, address) ||
+           (header.track_count > 0 &&
+            (is_past_end(image, header.voice_group) || is_past_end(image, header.tracks[0])));
+}
+
+/* Only the tables that pools name count, and a few such songs are just bad ones. */
+static uint32_t count_cut_songs(const struct scan *scan)
+{
+    uint32_t most = 0;
+    for (size_t pool = 0; pool < scan->table_pool_count; pool++) {
+        const uint32_t table = scan->table_pools[pool].song_table;
+        uint32_t count = 0;
+        for (uint32_t at = table; at - table < GBA_M4A_MAX_SONGS * SONG_ENTRY_BYTES &&
+                                  grade_entry(scan->image, at) != FOREIGN;
+             at += SONG_ENTRY_BYTES)
+            count += leads_past_end(scan->image, word_at(scan->image, at));
+        most = count > most ? count : most;
+    }
+    return most > MAX_BAD_RUN ? most : 0;
+}
+
 /* ---- Layouts ---- */
 
 static void find_players(const struct scan *scan, gba_m4a_layout *layout)
@@ -465,8 +495,10 @@ static size_t find_layouts(struct scan *scan, const gba_m4a_layout *known, gba_m
                !(count = find_tables(scan, true, found, capacity))) {
         explain_failure(scan, error);
     }
+    const uint32_t cut_songs = count_cut_songs(scan);
     for (size_t i = 0; i < count; i++) {
         gba_m4a_layout layout = *known;
+        layout.cut_songs = cut_songs;
         layout.song_table = found[i].song_table;
         layout.song_count = i == 0 && known->song_count ? known->song_count : found[i].song_count;
         layout.table_assumed = found[i].table_assumed;

@@ -22,11 +22,12 @@ album.EWRAM_BYTES = 256 << 10
 ---@field songs integer
 ---@field player_table? integer
 ---@field players { tracks: integer, guard: boolean }[]
+---@field cut_songs? integer those that lead past the end of an image that is cut short
 ---@field doubts? string what the scan had to guess
 ---@field entries { header: integer, player: integer, tracks: integer, brief: boolean, silent: boolean }[]
 
 --- The image that was used last, so that a file is read once and not for each song.
----@type { path: string?, image: keyon.GbaImage?, doubted: boolean? }
+---@type { path: string?, image: keyon.GbaImage? }
 local latest = {}
 
 --- The device's options for a table, which spare it a scan of its own.
@@ -74,7 +75,7 @@ end
 ---@param image keyon.GbaImage
 ---@param options keyon.OpenOptions
 ---@return keyon.Track[]? tracks
----@return string? message
+---@return string|string[] message_or_problems
 function album.tracks(path, image, options)
   local chosen = {}
   for _, set in ipairs({ options.set or {}, require("keyon.machine").overrides.set }) do
@@ -108,7 +109,7 @@ function album.tracks(path, image, options)
         song = position - 1,
         address = image.address,
         setup = setup,
-        doubt = found.doubts,
+        warning = found.doubts,
       }
       if entry.silent then
         track.kind = "empty"
@@ -123,7 +124,8 @@ function album.tracks(path, image, options)
       tracks[#tracks + 1] = track
     end
   end
-  return tracks
+  local cut = "%s: it is cut short: %d songs lead past its end"
+  return tracks, { tables[1].cut_songs and cut:format(path, tables[1].cut_songs) }
 end
 
 --- The rate to ask of the device. It makes any whole number of Hz in its range by itself.
@@ -162,9 +164,6 @@ function album.starter(load)
       return nil, ("%s: %s"):format(track.path, message)
     elseif track.song >= found.songs then
       return nil, ("%s: the song table has no entry %d"):format(track.path, track.song)
-    elseif track.doubt and not latest.doubted then
-      latest.doubted = true
-      machine:warn(track.doubt)
     end
     device:m4aSongNumStart(track.song)
     return device

@@ -92,7 +92,9 @@ local function list(path, options)
   if not image then
     return nil, message
   end
-  return album.tracks(path, image, options)
+  -- A rip leaves out the songs that it does not need, so it is never called cut short.
+  local tracks, reason = album.tracks(path, image, options)
+  return tracks, not tracks and tostring(reason) or nil
 end
 
 --- The same for a .minigsf. A set shares one library, which is then unpacked and scanned once.

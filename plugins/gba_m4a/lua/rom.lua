@@ -30,12 +30,13 @@ return {
     if not image then
       return nil, message
     end
-    local tracks, reason = album.tracks(path, image, options)
+    local tracks, problems = album.tracks(path, image, options)
     if not tracks and #image.bytes <= album.EWRAM_BYTES then
       -- Neither the name nor the header tells a multiboot image; where its pointers lead does.
-      tracks = album.tracks(path, { bytes = image.bytes, address = album.EWRAM }, options)
+      local found, own = album.tracks(path, { bytes = image.bytes, address = album.EWRAM }, options)
+      return found, found and own or problems
     end
-    return tracks, not tracks and reason or nil
+    return tracks, problems
   end,
   start = album.starter(load),
 }

@@ -43,6 +43,8 @@ void m4a_reply_layout(keyon_reply *reply, const gba_m4a_layout *layout)
     reply->integer(reply, "songs", layout->song_count);
     if (layout->player_table)
         reply->integer(reply, "player_table", layout->player_table);
+    if (layout->cut_songs)
+        reply->integer(reply, "cut_songs", layout->cut_songs);
     char doubts[DOUBTS_BYTES];
     m4a_describe_doubts(layout, doubts);
     if (doubts[0])

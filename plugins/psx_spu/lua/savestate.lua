@@ -110,7 +110,11 @@ end
 ---@return keyon.Device? device
 ---@return string? message
 function savestate.start(machine, track)
-  return savestate.load(machine:add("psx_spu", { model = "mednafen" }), track.path)
+  local device, message = machine:add_named("psx_spu", { model = "mednafen" })
+  if not device then
+    return nil, message
+  end
+  return savestate.load(device, track.path)
 end
 
 ---@param path string

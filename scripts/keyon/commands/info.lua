@@ -125,8 +125,8 @@ end
 function command.run(args)
   local tracks, problems = inputs.open(args, true)
   local rows = describe_all(tracks)
-  for _, row in ipairs(rows) do
-    inputs.warn(row, row.warnings)
+  for index, row in ipairs(rows) do
+    inputs.warn(tracks[index], row.warnings)
     if row.message then
       inputs.say(row.message)
       problems[#problems + 1] = row.message

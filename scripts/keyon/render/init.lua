@@ -20,6 +20,7 @@ local render = {}
 ---@class keyon.Entry: keyon.Job
 ---@field result keyon.Result
 ---@field survey? keyon.Survey
+---@field mark? string tells its name from those of others
 ---@field parts integer its jobs that have not ended
 ---@field clipped integer samples, in those that have
 
@@ -96,6 +97,23 @@ local function survey(entries, pool)
   })
 end
 
+--- Gives a mark to each of the tracks that would share a name.
+---@param entries keyon.Entry[]
+local function mark_namesakes(entries)
+  local groups = {}
+  for _, entry in ipairs(entries) do
+    local name = names.expand(entry.options.output, entry.track):lower()
+    groups[name] = groups[name] or { tracks = {} }
+    table.insert(groups[name], entry)
+    table.insert(groups[name].tracks, entry.track)
+  end
+  for _, group in pairs(groups) do
+    for index, mark in ipairs(#group > 1 and names.marks(group.tracks) or {}) do
+      group[index].mark = mark
+    end
+  end
+end
+
 --- Decides a track's length and files.
 ---@param entry keyon.Entry
 ---@param register fun(path: string): string
@@ -104,7 +122,8 @@ end
 local function prepare(entry, register)
   local track, options, result, found = entry.track, entry.options, entry.result, entry.survey or {}
   -- A track that fails still holds its name, so that it is not another's when it is mended.
-  local own_path = not options.stems and register(names.expand(options.output, track))
+  local own_path = not options.stems
+    and register(names.expand(options.output, track, nil, entry.mark))
   if found.message then
     return "failed", found.message
   elseif found.length and found.length.notes == 0 and not options.seconds then
@@ -120,7 +139,7 @@ local function prepare(entry, register)
   entry.plan, entry.targets, result.seconds = plan, {}, plan.seconds
   for _, stem in ipairs(options.stems and found.stems or { false }) do
     local label = stem and albums.stem_label(track, stem) or nil
-    local path = own_path or register(names.expand(options.output, track, label))
+    local path = own_path or register(names.expand(options.output, track, label, entry.mark))
     if output.exists(path) and not options.force then
       table.insert(result.kept, path)
       table.insert(result.files, path)
@@ -286,7 +305,9 @@ function render.batch(tracks, batch)
   local common, entries, results = settle(batch), {}, {}
   for index, track in ipairs(not refusal and tracks or {}) do
     local options = common
-    if track.options then
+    if not albums.is_track(track) then
+      refusal = ("item %d is not a track from keyon.open"):format(index)
+    elseif track.options then
       options, refusal = settle(batch, track.options)
     end
     if refusal then
@@ -301,6 +322,7 @@ function render.batch(tracks, batch)
 
   local pool <close> = workers.pool(math.tointeger(batch.jobs) or workers.cores())
   survey(entries, pool)
+  mark_namesakes(entries)
   local register, pending = names.new_register(), {}
   for _, entry in ipairs(entries) do
     local status, message = prepare(entry, register)

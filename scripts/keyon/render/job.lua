@@ -172,7 +172,7 @@ function job.run(task, report)
     local frames, message = recording:finish()
     table.insert(outcome.files, frames and recording.path or error(message, 0))
   elseif recording then
-    pass.machine:warn("it has no chip with registers, so nothing was recorded")
+    pass.machine:warn("it has no chip that registers alone steer, so nothing was recorded")
   end
   outcome.loop = shared.seam and { start = shared.seam.start, length = shared.seam.length }
   outcome.warnings, outcome.clipped = pass.machine:warnings(), clipped

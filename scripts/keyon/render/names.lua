@@ -7,8 +7,8 @@ local names = {}
 local FIELDS = { game = true, track = true, title = true, stem = true, file = true, kind = true }
 local FIELD_LIST = "{game}, {track}, {track:03}, {title}, {stem}, {file} and {kind}"
 
---- File systems take 255 bytes in a name. This leaves room for a stem, a number and the extension.
-local MAX_NAME_BYTES = 200
+--- File systems take 255 bytes in a name. This leaves room for a mark and a number.
+local MAX_NAME_BYTES, MAX_MARK_BYTES = 200, 40
 
 --- Why a pattern is wrong, or nil.
 ---@param pattern string
@@ -67,8 +67,9 @@ end
 ---@param pattern string
 ---@param track keyon.Track
 ---@param stem? string
+---@param mark? string from names.marks
 ---@return string
-function names.expand(pattern, track, stem)
+function names.expand(pattern, track, stem, mark)
   if stem and not pattern:find("{stem}", 1, true) then
     pattern = before_extension(pattern, " - {stem}")
   end
@@ -80,9 +81,36 @@ function names.expand(pattern, track, stem)
     file = files.stem(track.path),
     kind = track.kind or "music",
   }
-  return (pattern:gsub("[^/]+", function(part)
+  local path = pattern:gsub("[^/]+", function(part)
     return fill(part, values)
-  end))
+  end)
+  local suffix = mark and (" (%s)"):format(text.cut(safe(mark), MAX_MARK_BYTES))
+  return suffix and before_extension(path, suffix) or path
+end
+
+--- What tells apart tracks that would get one name: where their paths part, and their numbers.
+--- Numbering them in order would let a later run, with one more or less of them, keep one track's
+--- file for another's.
+---@param tracks keyon.Track[]
+---@return string[]
+function names.marks(tracks)
+  local first, shared = tracks[1].path, tracks[1].path:match("^.*/") or ""
+  local numbers, several_numbers, several_paths, marks = {}, {}, false, {}
+  for _, track in ipairs(tracks) do
+    local path = track.path
+    numbers[path] = numbers[path] or track.number
+    several_numbers[path] = several_numbers[path] or numbers[path] ~= track.number
+    several_paths = several_paths or path ~= first
+    while path:sub(1, #shared) ~= shared do
+      shared = shared:match("^(.*/).") or ""
+    end
+  end
+  for index, track in ipairs(tracks) do
+    local place = several_paths and track.path:sub(#shared + 1):gsub("/", " ") or nil
+    local number = several_numbers[track.path] and ("track %d"):format(track.number) or nil
+    marks[index] = place and number and number .. " of " .. place or place or number
+  end
+  return marks
 end
 
 --- Makes a function that gives each path once, and after that "NAME (2).EXT" and so on. Names that

@@ -43,10 +43,16 @@ local function muted_stems(machine, track, options)
     return nil, lack
   end
   local stems, by_name, names = source:describe().stems, {}, {}
-  for index, stem in ipairs(stems) do
-    names[index] = albums.stem_label(track, stem.name)
-    by_name[stem.name] = by_name[stem.name] or stem.name
-    by_name[names[index]] = stem.name
+  for _, stem in ipairs(stems) do
+    local label = albums.stem_label(track, stem.name)
+    -- A bare number stands for the first label that ends in it.
+    local number = label:match("(%d+)$")
+    number = number and tostring(tonumber(number)) or label
+    by_name[number] = by_name[number] or stem.name
+    by_name[label] = by_name[label] or stem.name
+    if not (track.stem_names and label == number and tonumber(label)) then
+      names[#names + 1] = label
+    end
   end
   local chosen = { mute = {}, solo = {} }
   for option, set in pairs(chosen) do
@@ -79,7 +85,7 @@ end
 ---@return keyon.Stream
 function Pass:line(stem)
   local options = self.options
-  local root, reason = self.device:stream(stem or options.tap)
+  local root, reason = self.device:stream(stem or albums.stem_name(self.track, options.tap))
   if not root then
     error(self:fault(reason), 0)
   end
@@ -162,7 +168,8 @@ end
 --- Plays on from `frames` until the sound has died away.
 ---@param frames integer
 function Pass:play_tail(frames)
-  local listener <close> = assert(self.device:stream(self.options.tap))
+  local listener <close> =
+    assert(self.device:stream(albums.stem_name(self.track, self.options.tap)))
   local meter = listener:meter()
   local start = self:now()
   local loud = start

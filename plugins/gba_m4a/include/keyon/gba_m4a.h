@@ -78,6 +78,8 @@ typedef struct gba_m4a_layout {
     gba_m4a_player players[GBA_M4A_MAX_PLAYERS];
     /* Set by a scan that found no constant pool to say so. */
     bool table_assumed, players_assumed, mode_assumed, variant_assumed;
+    /* Set by a scan of an image that is cut short: the songs that lead past its end. */
+    uint32_t cut_songs;
 } gba_m4a_layout;
 
 /* Finds up to `capacity` song tables, the game's main one first. Fields of `known` that are not

@@ -20,7 +20,11 @@ function format.open(path, options)
     return nil, problems[1]
   end
   for _, track in ipairs(list) do
+    -- A VB leads to the same sounds as its VH, and a cue sheet as its image.
+    local data = track.sample or track.xa or track.score
+    local source = not data.in_psf and require("keyon.native").real_path(data.path)
     track.path = path
+    track.identity = source and table.concat({ source, track.number, track.title }, "\0") or nil
   end
   return list, problems
 end

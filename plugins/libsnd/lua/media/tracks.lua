@@ -150,7 +150,10 @@ local function stream(machine, name, path, ...)
   if not file then
     return nil, message
   end
-  local device = machine:add(name)
+  local device, refusal = machine:add_named(name, {})
+  if not device then
+    return nil, refusal
+  end
   device:insert(file)
   device:play(...)
   return device
@@ -198,9 +201,6 @@ function tracks.start(machine, track)
       return nil, message
     end
     music[part] = bytes
-  end
-  if track.warning then
-    machine:warn(track.warning)
   end
   music.repeats = track.may_repeat and is_repeated(music, track.seconds)
   local start = track.is_legaia and require("keyon.plugins.libsnd.legaia").start or player.start
