@@ -157,8 +157,8 @@ describe("a batch", function()
     assert.same({
       "A (ends.seq) (2).raw",
       "a (2).raw",
-      "a (loops.seq).raw",
       "a (ends.seq).raw",
+      "a (loops.seq).raw",
     }, pieces.tree(folder, "out"))
   end)
 
