@@ -2,6 +2,6 @@
 --   build/keyon run tests/specs.lua [SPEC or FOLDER ...]
 package.path = "tests/?.lua;" .. package.path
 if #arg == 0 then
-  arg[1] = "tests"
+  table.insert(arg, "tests")
 end
 require("busted.runner")({ standalone = false, output = "plainTerminal" })
