@@ -22,6 +22,8 @@ foreach name, libraries : modules
     name + '.c',
     name_prefix: '',
     link_with: host_library,
+    # Lua unloads a module with its state, and libgomp, under libsoxr, leaks when it is unloaded.
+    link_args: '-Wl,-z,nodelete',
     dependencies: [host_dep, libraries],
     install: true,
     install_dir: keyon_home / 'modules',
