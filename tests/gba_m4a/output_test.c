@@ -128,8 +128,11 @@ static double stem_error(gba_m4a_config config, uint32_t muted)
         sounding |= (uint32_t)(totals[stem].peak > 100) << stem;
     assert_int_equal(sounding, expected);
     double worst = 0;
-    for (size_t i = 0; i < 2 * FRAMES; i++)
-        worst = fmax(worst, fabs(sum[i] - sample_at(&config, mix, i)));
+    for (size_t i = 0; i < 2 * FRAMES; i++) {
+        /* GCC 12 for aarch64 crashes on fmax here. */
+        const double error = fabs(sum[i] - sample_at(&config, mix, i));
+        worst = error > worst ? error : worst;
+    }
     free(sum);
     free(mix);
     rig_close(&rig);
