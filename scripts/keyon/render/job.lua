@@ -136,10 +136,14 @@ function job.run(task, report)
   ---@type keyon.OpenTarget[]
   local opened <close> = setmetatable({}, closes_outputs)
   local recording
-  local pass <close> = passes.start(task.track, options, report, function(machine)
+  local started, result = pcall(passes.start, task.track, options, report, function(machine)
     recording = task.records and start_recording(task, machine) or nil
   end)
+  local pass <close> = started and result or nil
   local _ <close> = recording
+  if not pass then
+    error(result, 0)
+  end
   for _, target in ipairs(task.targets) do
     if not pass.muted[target.stem] then
       open_target(task, pass, target, shared, opened)
