@@ -169,7 +169,7 @@ function cli.main(arguments)
   for _, name in ipairs(command_names()) do
     only = only or name == arguments[1] and { name } or nil
   end
-  local parser = cli.parser(only)
+  local parser = cli.parser(only or arguments[1] == "--version" and {} or nil)
   local command = only and require("keyon.commands." .. only[1])
   local parsed, args =
     parser:pparse(command and command.prepare and command.prepare(arguments) or arguments)
