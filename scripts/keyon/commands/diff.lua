@@ -101,7 +101,7 @@ function command.run(args)
   end
   cli.say_once(difference.notes)
   if args.json then
-    print(require("dkjson").encode(difference, { indent = true }))
+    cli.print_json(difference)
   else
     io.write(("A: %s\nB: %s\n"):format(sides.label(a), sides.label(b)), report.text(difference))
   end

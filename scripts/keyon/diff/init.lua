@@ -1,5 +1,6 @@
 --- Compares two sources of sound. Runs are repeatable, so a first pass in long strides finds the
 --- stretch in which they part, and later passes find the frame.
+local albums = require("keyon.album")
 local native = require("keyon.native")
 local plugins = require("keyon.plugins")
 local sources = require("keyon.source")
@@ -242,7 +243,7 @@ local function inspect_output(sides, options, total)
   -- Under a driver, a stem is one of its channels and not a voice.
   local voice = only and #run.pairs == 1 and chip and math.tointeger(tonumber(only)) or nil
   for index, name in ipairs(output.stems) do
-    output.stems[index] = (sides[1].input.track.stem_names or {})[name] or name
+    output.stems[index] = albums.stem_label(sides[1].input.track, name)
   end
   output.findings, output.writes = state.findings(run.pairs), run:writes(voice, feature)
   return output, voice, feature

@@ -50,7 +50,7 @@ local function muted_stems(machine, track, options)
     number = number and tostring(tonumber(number)) or label
     by_name[number] = by_name[number] or stem.name
     by_name[label] = by_name[label] or stem.name
-    if not (track.stem_names and label == number and tonumber(label)) then
+    if not (track.stem_names and tonumber(label)) then
       names[#names + 1] = label
     end
   end
